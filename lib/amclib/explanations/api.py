@@ -1,0 +1,110 @@
+"""`amclib.explain`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import torch
+
+from amclib.errors import InputError
+from amclib.explanations.methods import METHODS, choose_method
+from amclib.explanations.question import CHANNELS, GRADIENT_SAMPLES, Question
+from amclib.explanations.reading import Features, read_features
+from amclib.explanations.reliability import reliability
+from amclib.explanations.segments import find_segments, weighty
+from amclib.models.foreign import amplitude_and_phase
+from amclib.models.model import MAX_GROUP_SAMPLES, Model
+
+
+@dataclass
+class Explanation:
+    """Every field has one entry for each row of the input. Those that follow from the scores are made on first use."""
+
+    scores: np.ndarray
+    """(n, 2, k * window), signed."""
+    samples: np.ndarray
+    """(n, k * window): what the network saw, after its normalisation."""
+    targets: np.ndarray
+    """(n,) the index of the label whose logit is explained."""
+    method: str
+    channels: str
+    model: Model = field(repr=False)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.model.labels[target] for target in self.targets]
+
+    @cached_property
+    def sample_scores(self) -> np.ndarray:
+        """(n, k * window): both channels together. A gradient's sign says nothing of support, so its size is used."""
+        total: np.ndarray = (abs(self.scores) if self.method == "saliency" else self.scores).sum(1)
+        return total
+
+    @cached_property
+    def segments(self) -> list[np.ndarray]:
+        """Rows of [left, right, weight]."""
+        return [find_segments(row) for row in self.sample_scores]
+
+    @cached_property
+    def weighty(self) -> np.ndarray:
+        """(n, k * window): whether each sample is in a weighty segment."""
+        return np.array([weighty(segments) for segments in self.segments], bool).reshape(self.samples.shape)
+
+    @cached_property
+    def features(self) -> list[Features]:
+        return list(map(read_features, self.samples, self.weighty))
+
+    @cached_property
+    def reliability(self) -> np.ndarray:
+        """(n,) from 0 to 1."""
+        rows = zip(self.samples, self.weighty, self.targets.tolist(), self.features, strict=True)
+        return np.array([reliability(self.model, *row) if row[0].any() else 0.0 for row in rows])
+
+
+def label_index(model: Model, label: str) -> int:
+    """The label's place among the model's, in any letter case where that is unambiguous."""
+    alike = [name for name in model.labels if name.casefold() == str(label).casefold()]
+    if label not in model.labels and len(alike) != 1:
+        raise InputError(f"the model has no label {label!r}. It has {', '.join(model.labels)}")
+    return model.labels.index(label if label in model.labels else alike[0])
+
+
+def check_channels(channels: str) -> str:
+    if str(channels).lower() not in CHANNELS:
+        raise InputError(f'channels must be "iq" or "ap", not {channels!r}')
+    return channels.lower()
+
+
+def explain(
+    model: Model,
+    iq: np.ndarray,
+    method: str = "integrated_gradients",
+    label: str | list[str] | None = None,
+    channels: str = "iq",
+) -> Explanation:
+    """Scores for the logit of `label` (one, or one for each row), or of each row's likeliest label.
+
+    `iq` is complex (n, k * window). `channels` is "iq", or "ap" for amplitude and phase.
+    """
+    with torch.inference_mode(False), torch.no_grad():
+        method, channels = choose_method(model, method), check_channels(channels)
+        planar = model.prepare(iq)[0]
+        rows, length = len(planar), planar.shape[1] * model.window
+        if length > MAX_GROUP_SAMPLES:
+            raise InputError(f"at most {MAX_GROUP_SAMPLES} samples are explained as one decision, not {length}")
+        targets = model.classify(iq).argmax(1) if label is None else _named_targets(model, label, rows)
+        inputs = amplitude_and_phase(planar) if channels == "ap" else planar
+        question = Question(model, inputs, channels, torch.from_numpy(targets).to(model.device))
+        scores, step = torch.empty_like(inputs), max(1, GRADIENT_SAMPLES // length)
+        for start in range(0, rows, step):
+            scores[start : start + step] = METHODS[method](question.rows(slice(start, start + step)))
+    samples = torch.complex(planar[:, :, 0], planar[:, :, 1]).reshape(rows, length).cpu().numpy()
+    finite = scores.nan_to_num(0, 0, 0).transpose(1, 2).reshape(rows, 2, length).cpu().numpy()
+    return Explanation(finite, samples, targets, method, channels, model)
+
+
+def _named_targets(model: Model, label: str | list[str], rows: int) -> np.ndarray:
+    names = [label] * rows if isinstance(label, str) else label
+    if len(names) != rows:
+        raise InputError(f"label must be one name or a list of {rows}, not of {len(names)}")
+    return np.array([label_index(model, name) for name in names], np.int64)

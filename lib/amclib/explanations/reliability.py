@@ -1,0 +1,63 @@
+"""Reliability: whether the weighty segments bear the decision by themselves, and look as its label should."""
+
+import numpy as np
+import torch
+
+from amclib.explanations.reading import ENVELOPES, STATES, TOO_LITTLE, Features
+from amclib.models.model import Model
+
+_CONSTANT, _KEYED, _VARYING, _NOISY = ENVELOPES
+_CARRIER, _PHASES_2, _PHASES_4, _PHASES_8, _TONES_2, _TONES_4, _SWEEP, _GLIDE, _NONE = STATES
+# For each label, the envelopes and the states that fit it. Others, such as a user's own, are never contradicted.
+_EXPECTED = {
+    "BPSK": ({_CONSTANT, _VARYING}, {_PHASES_2}),
+    "PAM4": ({_VARYING, _NOISY, _KEYED}, {_PHASES_2}),
+    "QPSK": ({_CONSTANT, _VARYING}, {_PHASES_4}),
+    "QAM16": ({_VARYING}, {_PHASES_4}),
+    "QAM64": ({_VARYING}, {_PHASES_4}),
+    "8PSK": ({_CONSTANT, _VARYING}, {_PHASES_8, _NONE}),
+    "PI4DQPSK": ({_CONSTANT, _VARYING}, {_PHASES_8}),
+    "CPFSK": ({_CONSTANT}, {_TONES_2}),
+    "GFSK": ({_CONSTANT}, {_TONES_2, _TONES_4}),
+    "4FSK": ({_CONSTANT}, {_TONES_4, _GLIDE}),
+    "FM": ({_CONSTANT}, {_GLIDE, _TONES_2}),
+    "chirp": ({_CONSTANT}, {_SWEEP}),
+    "carrier": ({_CONSTANT}, {_CARRIER}),
+    "AM-DSB": ({_CONSTANT, _VARYING}, {_CARRIER}),
+    "OOK": ({_KEYED, _NOISY}, {_CARRIER, _NONE}),
+    "AM-SSB": ({_VARYING, _NOISY}, {_NONE, _CARRIER}),
+    "OFDM": ({_NOISY}, {_NONE}),
+    "noise": ({_NOISY}, {_NONE}),
+}
+WEAK_GAIN = 0.5
+"""What attenuation leaves of a weak segment."""
+
+
+def agreement(label: str, features: Features) -> float:
+    """0, 1/2 or 1, as neither, one or both of the envelope and the states fit the label."""
+    if label not in _EXPECTED or features.envelope == TOO_LITTLE:
+        return 1.0
+    envelopes, states = _EXPECTED[label]
+    return ((features.envelope in envelopes) + (features.states in states)) / 2
+
+
+def support(model: Model, samples: np.ndarray, weighty: np.ndarray, target: int) -> float:
+    """The label's probability from the weighty samples alone, in whichever half of them gives the less.
+
+    A lucky answer rests on one spot, and a sound one is found again in both halves.
+    """
+    planar = model.prepare(samples[None])[0][0]
+    shares = weighty.reshape(len(planar), -1).mean(1)
+    holders = np.flatnonzero(shares >= min(0.5, shares.max()))
+    if len(holders) < 2:
+        gains = np.where(weighty, 1, WEAK_GAIN).astype(np.float32)
+        return float(model.classify((samples * gains)[None])[0, target])
+    with torch.inference_mode():
+        halves = [model.fast_embed(planar[half]) for half in np.array_split(holders, 2)]
+        return min(float(model.head(half.mean(0), len(half)).softmax(0)[target]) for half in halves)
+
+
+def reliability(model: Model, samples: np.ndarray, weighty: np.ndarray, target: int, features: Features) -> float:
+    confidence = float(model.classify(samples[None])[0, target])
+    borne = (confidence * support(model, samples, weighty, target)) ** 0.5
+    return borne * (0.8 + 0.2 * agreement(model.labels[target], features))

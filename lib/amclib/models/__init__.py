@@ -1,0 +1,1 @@
+"""Networks, their files, and the one interface that the blocks call."""

@@ -1,0 +1,101 @@
+"""What every model offers, whatever file it came from."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from amclib.errors import InputError
+from amclib.labels import UNKNOWN
+from amclib.models.card import Card
+
+BATCH_SAMPLES = 1 << 15
+"""Samples in one call of a network: enough to hide the call's cost, few enough to stay in the cache."""
+MAX_GROUP_SAMPLES = 1 << 19
+"""The largest decision of a block, and the largest that is explained."""
+_LEAST_POWER, _MOST_POWER = 1e-30, 1e30
+
+
+class Decisions(NamedTuple):
+    probabilities: np.ndarray
+    """(n, labels). Even for a group that is all zero or not finite."""
+    power: np.ndarray
+    """(n,) mean |x|^2. Zero for such a group."""
+
+
+class Model(ABC):
+    """A group is one or more consecutive windows that make one decision."""
+
+    precision = "float32"
+
+    def __init__(self, card: Card, device: torch.device) -> None:
+        self.card, self.device = card, device
+        self.labels, self.window = list(card.labels), card.window
+
+    @abstractmethod
+    def normalise(self, planar: Tensor, power: Tensor) -> Tensor:
+        """Scale raw groups (n, windows, 2, window), whose mean power is `power`, as the network wants them."""
+
+    @abstractmethod
+    def embed(self, planar: Tensor) -> Tensor:
+        """Normalised I and Q (windows, 2, window) to the vectors that a group averages. Differentiable."""
+
+    @abstractmethod
+    def head(self, embedding: Tensor, windows: int) -> Tensor:
+        """Logits from the mean of `windows` embeddings."""
+
+    def logits(self, planar: Tensor) -> Tensor:
+        """Normalised groups to logits, in float32 and differentiable."""
+        embeddings = self.embed(planar.flatten(0, 1)).unflatten(0, planar.shape[:2])
+        return self.head(embeddings.mean(1), planar.shape[1])
+
+    def fast_embed(self, planar: Tensor) -> Tensor:
+        """`embed` at the model's `precision`, without gradients."""
+        return self.embed(planar)
+
+    def prepare(self, iq: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Complex groups (n, windows * window) as normalised (n, windows, 2, window), and their power.
+
+        A group that is all zero or not finite comes back blank, with a power of zero.
+        """
+        iq = self._checked(iq)
+        pairs = torch.from_numpy(np.require(iq, np.complex64, "CW").view(np.float32)).to(self.device)
+        power = torch.linalg.vector_norm(pairs, dim=1).square() / iq.shape[1]
+        usable = (power > _LEAST_POWER) & (power < _MOST_POWER)
+        if not usable.all():
+            pairs, power = torch.where(usable[:, None], pairs, 0), torch.where(usable, power, 0)
+        planar = pairs.view(len(iq), iq.shape[1] // self.window, self.window, 2).transpose(2, 3).contiguous()
+        return self.normalise(planar, power), power
+
+    def _checked(self, iq: np.ndarray) -> np.ndarray:
+        iq = np.asarray(iq)
+        if iq.ndim != 2 or not np.iscomplexobj(iq) or iq.shape[1] == 0 or iq.shape[1] % self.window:
+            raise InputError(f"iq must be complex with the shape (n, k * {self.window}), not {iq.dtype} {iq.shape}")
+        return iq
+
+    def decide(self, iq: np.ndarray) -> Decisions:
+        iq = self._checked(iq)
+        probabilities, power = np.empty((len(iq), len(self.labels)), np.float32), np.empty(len(iq), np.float32)
+        step, windows = max(1, BATCH_SAMPLES // iq.shape[1]), iq.shape[1] // self.window
+        with torch.inference_mode():
+            for start in range(0, len(iq), step):
+                planar, part_power = self.prepare(iq[start : start + step])
+                parts = planar.flatten(0, 1).split(max(1, BATCH_SAMPLES // self.window))
+                embeddings = torch.cat([self.fast_embed(part) for part in parts]).unflatten(0, (-1, windows))
+                probabilities[start : start + step] = self.head(embeddings.mean(1), windows).softmax(1).cpu().numpy()
+                power[start : start + step] = part_power.cpu().numpy()
+        probabilities[(power == 0) | ~np.isfinite(probabilities).all(1)] = 1 / len(self.labels)
+        return Decisions(probabilities, power)
+
+    def classify(self, iq: np.ndarray) -> np.ndarray:
+        """Complex (n, k * window) to probabilities (n, labels), with the k windows of a row pooled."""
+        return self.decide(iq).probabilities
+
+    def answers(self, probabilities: np.ndarray) -> list[str]:
+        """The likeliest label of each row, or `unknown` when the evidence is too weak."""
+        best = probabilities.max(1)
+        known = (best >= self.card.min_confidence) & (best > probabilities.min(1))
+        pairs = zip(probabilities.argmax(1).tolist(), known.tolist(), strict=True)
+        return [self.labels[index] if is_known else UNKNOWN for index, is_known in pairs]

@@ -1,0 +1,83 @@
+"""Our network: fixed features, convolutions over each window, a mean over the windows, and a dense head."""
+
+import torch
+from torch import Tensor, nn
+
+FEATURES = 8
+FEATURE_LIMIT = 4.0
+"""Features are clipped to this, which is also the range that int8 covers."""
+LONG_LAG = 4
+# (channels, kernel, stride)
+STAGES = ((32, 7, 2), (48, 5, 2), (64, 3, 2), (96, 3, 2), (128, 5, 2), (128, 1, 1))
+HIDDEN = 256
+CALIBRATED_WINDOWS = 32
+"""The largest group in training. The head treats a larger one as this size, so it errs towards doubt."""
+
+
+def feature_planes(i: Tensor, q: Tensor, long_lag: int = LONG_LAG) -> list[Tensor]:
+    """I, Q, amplitude, power, and the phase step over one sample and over `long_lag`, each (windows, window).
+
+    The steps use x / sqrt(|x|^2 + 0.1), not an angle. That fades smoothly to zero with the signal, so Integrated
+    Gradients has a slope to follow from a blank input.
+    """
+    power = torch.addcmul(i * i, q, q)
+    soft = 1.8 * (power + 0.1).rsqrt()
+    u, v = i * soft, q * soft
+    planes = [i, q, power * soft, 0.5 * power]
+    for lag in (1, long_lag):
+        u0, v0 = u.roll(lag, 1), v.roll(lag, 1)
+        planes += [torch.addcmul(u * u0, v, v0), torch.addcmul(v * u0, u, v0, value=-1)]
+    return planes
+
+
+def features(planar: Tensor) -> Tensor:
+    """(windows, 2, window) to a channels-last image (windows, FEATURES, 1, window - LONG_LAG)."""
+    # The first samples of a window have no predecessor in it.
+    stacked = torch.stack(feature_planes(planar[:, 0], planar[:, 1]), -1)[:, LONG_LAG:]
+    return stacked.clamp(-FEATURE_LIMIT, FEATURE_LIMIT).unsqueeze(1).permute(0, 3, 1, 2)
+
+
+class Head(nn.Module):
+    """Logits from a group's mean embedding. It is told the group's size, so its confidence fits any size."""
+
+    def __init__(self, classes: int) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(STAGES[-1][0], HIDDEN)
+        self.doubt = nn.Parameter(torch.zeros(HIDDEN))
+        self.sharpness = nn.Parameter(torch.zeros(()))
+        self.output = nn.Linear(HIDDEN, classes)
+
+    def forward(self, embedding: Tensor, windows: int) -> Tensor:
+        spread = min(windows, CALIBRATED_WINDOWS) ** -0.5
+        hidden = (self.hidden(embedding) + spread * self.doubt).relu()
+        return self.output(hidden) * (self.sharpness * (1 - spread)).exp()
+
+
+class Network(nn.Module):
+    """With `batch_norm` it is the form that trains; `fold_batch_norms` gives the form that is saved and run."""
+
+    def __init__(self, classes: int, batch_norm: bool = False) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        inputs = FEATURES
+        for outputs, kernel, stride in STAGES:
+            # Conv2d in channels-last order is several times as fast as Conv1d.
+            layers += [nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=not batch_norm)]
+            layers += [nn.BatchNorm2d(outputs, momentum=0.02)] * batch_norm + [nn.ReLU()]
+            inputs = outputs
+        self.convolutions = nn.Sequential(*layers)
+        self.head = Head(classes)
+
+    def embed(self, planar: Tensor) -> Tensor:
+        """(windows, 2, window) to (windows, embedding)."""
+        return self.convolutions(features(planar)).mean((2, 3))
+
+    def fold_batch_norms(self) -> "Network":
+        folded = Network(self.head.output.out_features)
+        folded.head.load_state_dict(self.head.state_dict())
+        self.eval()
+        for stage in range(len(STAGES)):
+            convolution, norm = self.convolutions[3 * stage : 3 * stage + 2]
+            folded.convolutions[2 * stage] = nn.utils.fuse_conv_bn_eval(convolution, norm)
+        self.train()
+        return folded.eval()

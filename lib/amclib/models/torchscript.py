@@ -1,0 +1,37 @@
+"""Every use of TorchScript, which warns of its deprecation on each call."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
+def trace(module: nn.Module, example: Tensor) -> nn.Module:
+    with quietly(), torch.no_grad():
+        traced: nn.Module = torch.jit.trace(module.eval(), example, check_trace=False)
+        return traced
+
+
+def load(path: Path, device: torch.device) -> nn.Module:
+    with quietly():
+        module: nn.Module = torch.jit.load(path, map_location=device)
+    for parameter in module.parameters():
+        parameter.requires_grad_(False)
+    return module.eval()
+
+
+def run(module: nn.Module, batch: Tensor) -> Tensor:
+    """Call a module without the profiling executor, which spends its first calls on each new shape for no gain."""
+    with torch.jit.optimized_execution(False):
+        result: Tensor = module(batch)
+        return result

@@ -1,0 +1,1 @@
+"""Reading recordings as a stream of complex samples."""

@@ -1,0 +1,125 @@
+"""Classifying one span of a signal: choose samples, measure the band, and try scales until the model is sure."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from amclib.models.model import Model
+from amclib.scan.bands import Band, occupied
+from amclib.scan.prefix import has_cyclic_prefix
+from amclib.scan.spectrogram import History
+from amclib.scan.tracker import Span
+from amclib.scan.tuner import FILL, Tuner, fast_length
+
+LEAST_WINDOWS = 32
+MOST_WINDOWS = 64
+_CHEAP_EXCERPT = 1 << 16
+_LONGEST_EXCERPT = 1 << 21
+_PREFIX_CYCLES = 1 << 15  # bandwidth times duration that shows a prefix of a sixteenth
+_SURE = 0.9
+_EMPTY_LABELS = ("noise", "carrier")  # what any signal looks like at a wrong enough scale
+
+
+@dataclass
+class Finding:
+    probabilities: np.ndarray
+    samples: np.ndarray
+    band: Band
+    """Holds 99% of the power, in cycles a sample."""
+
+
+class Examiner:
+    def __init__(self, model: Model, history: History) -> None:
+        self._model, self._history = model, history
+        self.first_report_cycles = 1.25 * LEAST_WINDOWS * model.window * FILL
+
+    def examine(self, span: Span, floor: np.ndarray, room: Band) -> Finding:
+        """`room` is the band, in cycles a sample, that no other signal is in."""
+        size = len(floor)
+        core = occupied(span.energy)
+        # The window widens a signal by about two bins.
+        cycles_per_sample = max(core.width - 2, 0.5) / size * span.on_samples / (span.end - span.start)
+        tuner = self._excerpt(span, size, max(self.first_report_cycles / cycles_per_sample, _CHEAP_EXCERPT))
+        margin = 1 + core.width / 10
+        around = Band(max(core.low - margin, span.extent.low), min(core.high + margin, span.extent.high))
+        band, middle = tuner.occupied(around.in_cycles(size), floor, (0.99, 0.85))
+        reach = occupied(span.energy, 0.9995).in_cycles(size)
+
+        best = self._look(tuner, band, room)
+        for other in _other_scales(band, middle, reach):
+            if self._merit(best) >= _SURE:
+                break
+            candidate = self._look(tuner, other, room)
+            best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
+        self._settle_ofdm(best, span, size, band)
+        # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
+        return Finding(best.probabilities, best.samples, core.in_cycles(size) if core.width > 12 else band)
+
+    def _excerpt(self, span: Span, size: int, wanted: float) -> Tuner:
+        """The stretch of the span, about `wanted` samples long, that holds the most of its energy."""
+        start = max(span.start, self._history.start)
+        length = fast_length(int(min(wanted, _LONGEST_EXCERPT)))
+        if span.end - start > length:
+            energy = np.zeros((span.end - start) // size + 1)
+            for first, profile in span.profiles:
+                frames = (first - start) // size + np.arange(len(profile))
+                inside = (frames >= 0) & (frames < len(energy))
+                energy[frames[inside]] = profile[inside]
+            total, frames_wanted = np.concatenate([[0], energy.cumsum()]), length // size
+            start = min(start + size * int((total[frames_wanted:] - total[:-frames_wanted]).argmax()), span.end - length)
+        count = min(span.end - start, length)
+        return Tuner(self._history.cut(start, start + count, fast_length(count)), count)
+
+    def _look(self, tuner: Tuner, band: Band, room: Band) -> Finding:
+        window = self._model.window
+        # Zooming in on a narrow signal stops where too few windows would be left.
+        least_windows = LEAST_WINDOWS if tuner.count >= _LONGEST_EXCERPT else 4
+        half_width = max(band.width, 1.2 * least_windows * window * FILL / tuner.count) / 2
+        tuned = tuner.tune(Band(band.centre - half_width, band.centre + half_width), room)
+        samples = _busy_windows(tuned[: len(tuned) // window * window].reshape(-1, window)).reshape(-1)
+        return Finding(self._model.classify(samples[None])[0], samples, band)
+
+    def _label(self, finding: Finding) -> str:
+        return self._model.labels[int(finding.probabilities.argmax())]
+
+    def _merit(self, finding: Finding) -> float:
+        confidence = float(finding.probabilities.max())
+        if {"CPFSK", "GFSK"} <= set(self._model.labels) and self._label(finding) in ("CPFSK", "GFSK"):
+            confidence = sum(float(finding.probabilities[self._model.labels.index(x)]) for x in ("CPFSK", "GFSK"))
+        return confidence * (0.7 if self._label(finding) in _EMPTY_LABELS else 1)
+
+    def _settle_ofdm(self, finding: Finding, span: Span, size: int, band: Band) -> None:
+        """Where the model sees OFDM or noise, the cyclic prefix decides between them."""
+        labels = self._model.labels
+        if not {"OFDM", "noise"} <= set(labels) or self._label(finding) not in ("OFDM", "noise"):
+            return
+        pair = [labels.index("OFDM"), labels.index("noise")]
+        for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
+            tuner = self._excerpt(span, size, cycles / band.width)
+            if has_cyclic_prefix(tuner.density(band)[1]):
+                break
+        else:
+            if tuner.count * band.width < self.first_report_cycles:  # too short for its absence to mean anything
+                return
+            pair.reverse()
+        finding.probabilities[pair] = finding.probabilities[pair].sum() * np.array([0.999, 0.001])
+
+
+def _other_scales(band: Band, middle: Band, reach: Band) -> list[Band]:
+    """Closer in, for a signal with wide skirts or on a pedestal, and further out, for weak sidebands."""
+    scales = []
+    if band.width > 1.8 * middle.width:
+        half_width = max(0.7 * middle.width, band.width / 12)
+        scales.append(Band(middle.centre - half_width, middle.centre + half_width))
+    if reach.width > 3 * band.width:
+        scales.append(reach)
+    return [*scales, Band(band.centre - 0.85 * band.width, band.centre + 0.85 * band.width)]
+
+
+def _busy_windows(windows: np.ndarray) -> np.ndarray:
+    """At most `MOST_WINDOWS`, without those that fall between packets."""
+    power = np.square(abs(windows)).mean(1)
+    typical = np.sort(power)[np.searchsorted(np.sort(power).cumsum(), power.sum() / 4).clip(max=len(power) - 1)]
+    busy = np.flatnonzero(power >= typical / 6)
+    chosen: np.ndarray = windows[busy[np.linspace(0, len(busy) - 1, min(len(busy), MOST_WINDOWS)).round().astype(int)]]
+    return chosen

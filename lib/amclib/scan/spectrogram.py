@@ -1,0 +1,100 @@
+"""A block of the stream with its spectrogram, and the recent blocks that signals are cut from."""
+
+from collections import deque
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+import torch
+
+ROW_FRAMES = 8
+BLOCK_SECONDS = 0.025
+HISTORY_SAMPLES = 1 << 23
+_LARGEST_SAMPLE = 1e12  # its square, summed over a block, still fits float32
+
+
+def fft_size(sample_rate: float) -> int:
+    """Bins of about 2.5 kHz part the narrowest common channels."""
+    return int(np.clip(2 ** np.round(np.log2(sample_rate / 2500)), 256, 2048))
+
+
+def block_length(sample_rate: float) -> int:
+    size = fft_size(sample_rate)
+    return size * ROW_FRAMES * int(np.clip(round(BLOCK_SECONDS * sample_rate / size / ROW_FRAMES), 4, 32))
+
+
+@cache
+def _window(size: int) -> torch.Tensor:
+    """Hann, scaled so that the bins sum to the mean power. The alternating sign moves zero to the middle bin."""
+    hann = torch.hann_window(size)
+    return (hann / (size * hann.square().sum()).sqrt() * (1 - 2 * (torch.arange(size) % 2))).repeat_interleave(2)
+
+
+def _power(samples: np.ndarray, size: int) -> np.ndarray:
+    padded = np.pad(samples, (0, -len(samples) % size)) if len(samples) % size else samples
+    parts = []
+    for frames in torch.from_numpy(padded.view(np.float32)).view(-1, 2 * size).split((1 << 15) // size):
+        spectra = torch.fft.fft(torch.view_as_complex((frames * _window(size)).view(-1, size, 2)))
+        parts.append((spectra * spectra.conj()).real.contiguous())
+    return torch.cat(parts).numpy()
+
+
+@dataclass
+class Block:
+    start: int
+    samples: np.ndarray
+    power: np.ndarray
+    """(frames, bins), from the lowest frequency up. Frames don't overlap."""
+    mean: np.ndarray
+
+    @classmethod
+    def of(cls, samples: np.ndarray, start: int, size: int) -> "Block":
+        """Takes `samples` over, and zeroes those that aren't finite."""
+        with np.errstate(invalid="ignore", over="ignore"):
+            power = _power(samples, size)
+            mean = power.mean(0)
+            if not mean.sum() < _LARGEST_SAMPLE**2:
+                samples[~(abs(samples) < _LARGEST_SAMPLE)] = 0
+                power = _power(samples, size)
+                mean = power.mean(0)
+        return cls(start, samples, power, mean.astype(np.float64))
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.samples)
+
+    @property
+    def size(self) -> int:
+        return int(self.power.shape[1])
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Means of `ROW_FRAMES` frames, in which a short burst stands out more than in `mean`."""
+        count = len(self.power) // ROW_FRAMES
+        if not count:
+            return self.mean[None]
+        rows: np.ndarray = self.power[: count * ROW_FRAMES].reshape(count, ROW_FRAMES, -1).mean(1)
+        return rows
+
+
+class History:
+    def __init__(self) -> None:
+        self._blocks: deque[Block] = deque()
+
+    @property
+    def start(self) -> int:
+        return self._blocks[0].start
+
+    def add(self, block: Block, needed_from: int) -> None:
+        self._blocks.append(block)
+        while self._blocks[0].end <= min(max(needed_from, block.end - HISTORY_SAMPLES), block.start):
+            self._blocks.popleft()
+
+    def cut(self, start: int, end: int, length: int) -> np.ndarray:
+        """These samples, followed by zeros up to `length`."""
+        samples = np.zeros(length, np.complex64)
+        for block in self._blocks:
+            first, last = max(start, block.start), min(end, block.end)
+            if first < last:
+                samples[first - start : last - start] = block.samples[first - block.start : last - block.start]
+        return samples

@@ -1,0 +1,128 @@
+"""Scanning an unbroken stretch of the stream, block by block."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from amclib.labels import UNKNOWN
+from amclib.models.model import Model
+from amclib.scan.bands import Band, occupied
+from amclib.scan.detector import busy_bins, find_pieces
+from amclib.scan.examiner import LEAST_WINDOWS, Examiner, Finding
+from amclib.scan.floor import NoiseFloor
+from amclib.scan.grouping import LINE_BINS, group
+from amclib.scan.spectrogram import Block, History
+from amclib.scan.tracker import Span, Track, Tracker
+from amclib.stream.report import Report, decibels
+from amclib.stream.tuning import Tuning
+
+_WHOLE_BAND = Band(-0.5, 0.5)
+_PROBE_SECONDS = 1.0
+
+
+class Survey:
+    def __init__(self, model: Model, tuning: Tuning, report_interval: float, ids: Iterator[int], first: Block) -> None:
+        self._model, self._tuning, self._ids = model, tuning, ids
+        self._history, self._floor = History(), NoiseFloor(first)
+        self._tracker = Tracker(tuning.sample_rate, first.size, report_interval)
+        self._examiner = Examiner(model, self._history)
+        self._block, self._level, self._next_probe = first, self._floor.level(first), first.start
+
+    def advance(self, block: Block) -> list[Report]:
+        oldest = self._tracker.oldest_sample
+        self._history.add(block, self._block.start if oldest is None else min(oldest, self._block.start))
+        self._block, self._level = block, self._floor.level(block)
+        if block.start >= self._next_probe:
+            self._next_probe = block.start + round(_PROBE_SECONDS * self._tuning.sample_rate)
+            self._probe_floor()
+        busy = busy_bins(block, self._level)
+        self._tracker.update(block, self._level, group(find_pieces(block, self._level, busy), block.size))
+        self._floor.update(block, busy)
+        return self._report(list(self._tracker.due(block.end, self._examiner.first_report_cycles)), ending=False)
+
+    def close(self) -> list[Report]:
+        return self._report([track for track in self._tracker.tracks if track.span], ending=True)
+
+    def _probe_floor(self) -> None:
+        """A signal that fills the band is all the floor that the detector sees, so classify the floor itself."""
+        block = self._block
+        if self._level.sum() < 0.5 * block.mean.sum() or not block.mean.any():
+            return
+        band = occupied(self._level, 0.995)
+        span = Span(block.start, block.end, self._level, band, on_samples=len(block.samples))
+        finding = self._examiner.examine(span, self._level / 100, _WHOLE_BAND)
+        label = self._model.answers(finding.probabilities[None])[0]
+        # A model without a noise label names noise too.
+        if "noise" in self._model.labels and label not in ("noise", "carrier", UNKNOWN) and finding.probabilities.max() > 0.8:
+            self._floor.reject(slice(int(band.low), int(np.ceil(band.high))))
+            self._level = self._floor.level(block)
+
+    def _report(self, due: list[Track], ending: bool) -> list[Report]:
+        spans = [(track, track.span) for track in due if track.span]
+        findings = [self._examiner.examine(span, self._level, self._room(track, span)) for track, span in spans]
+        reports = []
+        for (track, span), finding in zip(spans, findings, strict=True):
+            probabilities = self._with_earlier_evidence(track, finding)
+            label = self._model.answers(probabilities[None])[0]
+            goes_on = not self._tracker.has_paused(track, self._block.end)
+            track.span, track.reported_to = None, span.end
+            track.evidence = track.evidence if goes_on else None
+            if label == "noise" or (label == "carrier" and goes_on and self._is_at_dc(track, finding)):
+                self._dismiss(track, span, label, goes_on and not ending)
+            else:
+                reports.append(self._describe(track, span, finding, label, probabilities))
+        return sorted(reports, key=lambda report: report.end_offset)
+
+    def _room(self, track: Track, span: Span) -> Band:
+        """The band between the neighbours that were on at the same time, unless they are too weak to matter."""
+        low, high = 0.0, self._block.size + 1.0
+        for other in self._tracker.tracks:
+            if other is not track and other.last_seen > span.start and other.level > track.level / 100:
+                if other.core.centre < track.core.low:
+                    low = max(low, (other.core.high + track.core.low) / 2)
+                elif other.core.centre > track.core.high:
+                    high = min(high, (other.core.low + track.core.high) / 2)
+        return Band(low, high).in_cycles(self._block.size)
+
+    def _with_earlier_evidence(self, track: Track, finding: Finding) -> np.ndarray:
+        """A span that is short of windows, such as a packet's tail, leans on the report just before it."""
+        windows, evidence = len(finding.samples) // self._model.window, np.log(finding.probabilities + 1e-6)
+        borrowed = min(track.evidence[1], max(LEAST_WINDOWS - windows, 0)) if track.evidence else 0
+        if track.evidence and borrowed:
+            evidence = (windows * evidence + borrowed * track.evidence[0]) / (windows + borrowed)
+        track.evidence = evidence, windows + borrowed
+        return np.exp(evidence) / np.exp(evidence).sum() if borrowed else finding.probabilities
+
+    def _is_at_dc(self, track: Track, finding: Finding) -> bool:
+        return track.core.width <= LINE_BINS and abs(finding.band.centre) < 0.5 / self._block.size
+
+    def _dismiss(self, track: Track, span: Span, label: str, goes_on: bool) -> None:
+        """Forget what turned out to be the receiver's own, and stop detecting it."""
+        self._tracker.tracks = [other for other in self._tracker.tracks if other is not track]
+        if goes_on and label == "noise":
+            self._floor.accept_noise(slice(int(span.extent.low), int(span.extent.high)), self._block)
+        elif goes_on:
+            self._floor.accept_dc(self._block)
+
+    def _describe(self, track: Track, span: Span, finding: Finding, label: str, probabilities: np.ndarray) -> Report:
+        if track.signal_id is None:
+            track.signal_id = next(self._ids)
+        rate, size, band = self._tuning.sample_rate, self._block.size, finding.band
+        core = occupied(span.energy)
+        noise = float(np.median(self._level[int(core.low) : int(np.ceil(core.high))])) * size * band.width
+        return Report(
+            label=label,
+            confidence=float(probabilities.max()),
+            start_offset=span.start,
+            end_offset=span.end,
+            sample_rate=rate,
+            pwr_db=decibels(float(span.energy.sum()) / (span.end - span.start)),
+            center_frequency=self._tuning.center_frequency + band.centre * rate,
+            start_time=self._tuning.time_of(span.start),
+            probabilities=probabilities,
+            samples=finding.samples,
+            signal_id=track.signal_id,
+            relative_frequency=band.centre * rate,
+            bandwidth=band.width * rate,
+            snr_db=decibels(span.on_energy / span.on_samples / noise),
+        )

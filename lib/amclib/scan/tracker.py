@@ -1,0 +1,118 @@
+"""Following signals from block to block, and deciding when each is due for a report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from amclib.scan.bands import Band, occupied
+from amclib.scan.detector import Piece
+from amclib.scan.grouping import Sighting
+from amclib.scan.spectrogram import HISTORY_SAMPLES, Block
+
+ID_SECONDS = 5.0
+"""A signal that comes back within this time keeps its id."""
+MAX_IDLE_TRACKS = 1024
+_LEVEL_STEP = 30.0  # a change of power by more than this, with one of shape, is another transmitter
+
+
+@dataclass
+class Span:
+    """What a signal has sent since its last report."""
+
+    start: int
+    end: int
+    energy: np.ndarray
+    """Above the floor, in each bin: power times samples."""
+    extent: Band
+    on_samples: int = 0
+    on_energy: float = 0.0
+    profiles: list[tuple[int, np.ndarray]] = field(default_factory=list)
+    """Each block's first sample, and the signal's power in each of its frames."""
+
+
+@dataclass
+class Track:
+    core: Band
+    peak: int
+    level: float
+    """Its power while it is on."""
+    last_seen: int
+    signal_id: int | None = None
+    """Given with its first report, so that noise uses up none."""
+    span: Span | None = None
+    reported_to: int = 0
+    evidence: tuple[np.ndarray, int] | None = None
+    """The log probabilities of its last report and the windows behind them, while it hasn't paused since."""
+
+
+class Tracker:
+    def __init__(self, sample_rate: float, size: int, report_interval: float) -> None:
+        self.tracks: list[Track] = []
+        self._rate, self._size, self._interval = sample_rate, size, report_interval * sample_rate
+
+    @property
+    def oldest_sample(self) -> int | None:
+        return min((track.span.start for track in self.tracks if track.span), default=None)
+
+    def update(self, block: Block, floor: np.ndarray, sightings: list[Sighting]) -> None:
+        recent = [t for t in self.tracks if t.span is None and block.start - t.last_seen < ID_SECONDS * self._rate]
+        self.tracks = [track for track in self.tracks if track.span] + recent[-MAX_IDLE_TRACKS:]
+        cores = np.array([track.core for track in self.tracks]).reshape(-1, 2)
+        seen: dict[int, list[Piece]] = {}
+        for sighting in sightings:
+            whole = sighting.whole
+            near = np.flatnonzero((cores[:, 0] < whole.core.high + 2) & (cores[:, 1] > whole.core.low - 2)).tolist()
+            fits = [n for n in near if _fits(self.tracks[n], whole, accompanied=n in seen)]
+            if not fits:
+                self.tracks.append(Track(whole.core, whole.peak, 0.0, block.start))
+            best = max(fits, key=lambda n: (self.tracks[n].span is not None, self.tracks[n].level), default=len(self.tracks) - 1)
+            seen.setdefault(best, []).extend(sighting.pieces)
+        for number, pieces in seen.items():
+            self._extend(self.tracks[number], Sighting(pieces).whole, block, floor)
+
+    def _extend(self, track: Track, seen: Piece, block: Block, floor: np.ndarray) -> None:
+        active = seen.active
+        frames = np.flatnonzero(active)
+        start = max(block.start + int(frames[0]) * self._size, track.reported_to)
+        end = min(block.start + (int(frames[-1]) + 1) * self._size, block.end)
+        extent = Band(seen.bins.start, seen.bins.stop)
+        if track.span is None:
+            # A signal that goes on has no hole where one report hands over to the next.
+            start = track.reported_to if track.evidence else start
+            track.span = Span(start, end, np.zeros(self._size), extent)
+        span = track.span
+        span.end, span.extent = end, span.extent.joined(extent)
+        span.energy[seen.bins] += (block.mean - floor)[seen.bins] * (len(block.power) * self._size)
+        span.on_samples += len(frames) * self._size
+        span.on_energy += float(seen.profile[active].sum()) * self._size
+        span.profiles = [p for p in span.profiles if p[0] > block.end - HISTORY_SAMPLES] + [(block.start, seen.profile)]
+        core = occupied(span.energy)
+        # Early in a span too little has been seen to say that the signal has narrowed.
+        track.core = core.joined(track.core) if span.on_samples < self._interval / 2 else core
+        track.peak, track.level, track.last_seen = int(span.energy.argmax()), span.on_energy / span.on_samples, end
+
+    def has_paused(self, track: Track, now: int) -> bool:
+        """Whether it has been off for longer than the gaps in a packet, which are longer for narrower signals."""
+        gap = np.clip(128 * self._size / track.core.width, 0.015 * self._rate, 0.25 * self._rate)
+        return bool(now - track.last_seen > min(max(gap, 4 * self._size), HISTORY_SAMPLES / 4))
+
+    def due(self, now: int, first_report_cycles: float) -> Iterator[Track]:
+        """The tracks to report on. A new one is due once its bandwidth times its time on reaches that many cycles."""
+        for track in self.tracks:
+            if span := track.span:
+                enough = span.on_samples * max(track.core.width - 2, 1) / self._size >= first_report_cycles
+                if self.has_paused(track, now) or now - span.start >= self._interval or (enough and not track.reported_to):
+                    yield track
+            elif track.evidence and self.has_paused(track, now):
+                track.evidence = None
+
+
+def _fits(track: Track, seen: Piece, accompanied: bool) -> bool:
+    """Whether this is the track's signal. `accompanied` says that a stronger part of it has been seen in the block."""
+    if not (track.core.holds(seen.peak + 0.5, 1) or seen.core.holds(track.peak + 0.5, 1)):
+        return False
+    level, widening = float(seen.profile.max()), seen.core.width / track.core.width
+    if level > _LEVEL_STEP * track.level and widening > 2:
+        return False
+    return accompanied or not (level * _LEVEL_STEP < track.level and widening < 0.5)

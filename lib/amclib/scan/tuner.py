@@ -1,0 +1,60 @@
+"""Shifting, filtering and resampling, all from one FFT of an excerpt."""
+
+import numpy as np
+import torch
+
+from amclib.scan.bands import Band, occupied, smoothed
+
+FILL = 0.25
+"""The share of the new band that a signal is given."""
+_TRANSITION = 0.05  # of the new band
+
+
+def fast_length(least: int) -> int:
+    """The next length whose FFT is quick. There are few of them, so the FFT's plans are reused."""
+    octave = 1 << max(least - 1, 8).bit_length()
+    return next(length for length in (octave * 5 // 8, octave * 6 // 8, octave) if length >= least)
+
+
+class Tuner:
+    def __init__(self, padded: np.ndarray, count: int) -> None:
+        """`padded` is `count` samples followed by zeros."""
+        self._spectrum = torch.fft.fft(torch.from_numpy(padded)).numpy()
+        self.count, self._length = count, len(padded)
+
+    def _bins(self, band: Band) -> np.ndarray:
+        low, high = max(band.low, -0.5), min(band.high, 0.5)
+        first = min(round(low * self._length), self._length // 2 - 1)
+        return np.arange(first, max(round(high * self._length), first + 1))
+
+    def density(self, band: Band) -> tuple[np.ndarray, np.ndarray]:
+        """The frequencies in a band, and the power per cycle a sample at each."""
+        bins = self._bins(band)
+        return bins / self._length, np.square(abs(self._spectrum[bins]), dtype=np.float64) / self.count
+
+    def occupied(self, within: Band, floor: np.ndarray, shares: tuple[float, ...]) -> list[Band]:
+        """For each share, the band that holds that much of the power above `floor`, the detector's noise floor."""
+        frequencies, density = self.density(within)
+        step = max(1, len(density) // 256)
+        density = density[: len(density) // step * step].reshape(-1, step).mean(1)
+        centres = frequencies[step // 2 :: step][: len(density)]
+        noise = np.interp(centres, np.arange(len(floor)) / len(floor) - 0.5, floor * len(floor))
+        # Noise that is left over far from the signal would count as its outermost percent.
+        clear = smoothed(density / noise, 5) > 1.1 + 3 / np.sqrt(5 * step * self.count / self._length)
+        excess = (density - noise) * clear
+        bands = [occupied(excess, share) for share in shares]
+        origin, spacing = frequencies[0] - 0.5 / self._length, step / self._length
+        return [Band(origin + band.low * spacing, origin + band.high * spacing) for band in bands]
+
+    def tune(self, band: Band, room: Band) -> np.ndarray:
+        """The excerpt with `band` centred and filling `FILL`. Half its width more is kept on each side, within `room`."""
+        length = fast_length(round(0.9 * band.width / FILL * self._length))
+        kept = Band(max(band.low - band.width / 2, min(room.low, band.low)), min(band.high + band.width / 2, max(room.high, band.high)))
+        slope = _TRANSITION * length / self._length
+        bins = self._bins(Band(kept.low - slope / 2, kept.high + slope / 2))
+        inside = np.minimum(bins / self._length - kept.low, kept.high - bins / self._length)
+        gain = np.square(np.sin(np.pi / 2 * np.clip(inside / slope + 0.5, 0, 1))).astype(np.float32)
+        shifted = np.zeros(length, np.complex64)
+        shifted[(bins - round(band.centre * self._length)) % length] = self._spectrum[bins] * gain
+        samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(self._length)
+        return samples[: self.count * length // self._length]

@@ -1,0 +1,48 @@
+"""Classifying one tuned channel: every window, in groups of equal size."""
+
+from functools import partial
+
+import numpy as np
+
+from amclib.errors import require_integer
+from amclib.models.model import MAX_GROUP_SAMPLES, Model
+from amclib.stream.engine import Deliver, Engine
+from amclib.stream.framer import Framer
+from amclib.stream.report import Report, decibels
+from amclib.stream.tuning import Tuning
+from amclib.stream.workers import usable_cores
+
+_MAX_THREADS = 4  # more would only queue for the interpreter lock
+_LIVE_BACKLOG = 64  # a radio hands over many small buffers at once after a pause
+
+
+class ChannelClassifier(Engine):
+    def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, windows: int = 32, live: bool = False) -> None:
+        windows = require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
+        threads = min(usable_cores(), _MAX_THREADS)
+        super().__init__(model, tuning, deliver, live, threads, _LIVE_BACKLOG if live else 2 * threads)
+        self._framer = Framer(windows * model.window)
+
+    def feed(self, samples: np.ndarray) -> None:
+        start = self.offset - self._framer.held
+        self.offset += len(samples)
+        self._submit(self._framer.push(samples), start)
+
+    def _cut(self) -> None:
+        rest = self._framer.flush()
+        self._submit(rest[None, : len(rest) - len(rest) % self.model.window], self.offset - len(rest))
+
+    def _submit(self, groups: np.ndarray, start: int) -> None:
+        if groups.size and not self._must_shed(groups.size):
+            self._workers.submit(partial(_decide, self.model, self.tuning, groups, start))
+
+
+def _decide(model: Model, tuning: Tuning, groups: np.ndarray, first: int) -> list[Report]:
+    probabilities, power = model.decide(groups)
+    length, rate, centre = groups.shape[1], tuning.sample_rate, tuning.center_frequency
+    starts = range(first, first + groups.size, length)
+    columns = model.answers(probabilities), probabilities.max(1).tolist(), starts, power.tolist(), probabilities, groups
+    return [
+        Report(label, best, start, start + length, rate, decibels(level), centre, tuning.time_of(start), row, group)
+        for label, best, start, level, row, group in zip(*columns, strict=True)
+    ]

@@ -1,0 +1,53 @@
+"""The part of a block that needs no GNU Radio."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from amclib.models.model import Model
+from amclib.stream.report import Report
+from amclib.stream.tuning import Tuning
+from amclib.stream.workers import Workers
+
+Deliver = Callable[[list[Report]], None]
+
+
+class Engine(ABC):
+    """Takes samples in pieces of any size, and calls `deliver` with reports, in order, from a thread of its own.
+
+    How the stream was cut into pieces never changes the reports. With `live`, samples that the workers have no room
+    for are dropped and counted, so that `feed` doesn't wait.
+    """
+
+    def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, live: bool, threads: int, backlog: int) -> None:
+        self.model, self.tuning, self.live = model, tuning, live
+        self.offset = 0
+        """The number of the next sample."""
+        self.shed_samples = 0
+        self._workers = Workers(deliver, threads, backlog)
+
+    @abstractmethod
+    def feed(self, samples: np.ndarray) -> None:
+        """Takes the next samples. It neither changes nor keeps the array."""
+
+    @abstractmethod
+    def _cut(self) -> None:
+        """Start the reports on all that is left, so that none spans this point."""
+
+    def retune(self, **changes: float) -> None:
+        """From the next sample on, fields of `Tuning` have these values."""
+        tuning = self.tuning.changed(self.offset, changes)
+        if tuning != self.tuning:
+            self._cut()
+            self.tuning = tuning
+
+    def finish(self) -> None:
+        """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""
+        self._cut()
+        self._workers.drain()
+
+    def _must_shed(self, samples: int) -> bool:
+        shed = self.live and self._workers.full
+        self.shed_samples += samples * shed
+        return shed

@@ -1,0 +1,76 @@
+"""Explaining some of a stream's decisions, on a thread of its own."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from amclib.errors import require_number
+from amclib.explanations.api import check_channels, explain, label_index
+from amclib.explanations.methods import choose_method
+from amclib.models.model import Model
+from amclib.stream.report import Report
+from amclib.stream.workers import Workers
+
+
+@dataclass(frozen=True)
+class Attribution:
+    report: Report
+    method: str
+    channels: str
+    explained_label: str
+    samples: np.ndarray
+    scores: np.ndarray
+    segments: np.ndarray
+    reliability: float
+    reading: str
+
+
+class Explainer:
+    """With `live`, a map that is due while others are still being made is skipped and counted."""
+
+    def __init__(
+        self, model: Model, deliver: Callable[[Attribution], None], rate: float, method: str, label: str, channels: str, live: bool
+    ) -> None:
+        self._model, self._live = model, live
+        self.set_rate(rate)
+        self.method, self._channels = choose_method(model, method), check_channels(channels)
+        self._label = model.labels[label_index(model, label)] if label else None
+        self.skipped = 0
+        self._workers = Workers(deliver, threads=1, backlog=2)
+        self._requested, self._last_offset, self._last_signal = False, -math.inf, 0
+
+    def set_rate(self, maps_per_second: float) -> None:
+        self.rate = math.inf if maps_per_second == math.inf else require_number("explain_rate", maps_per_second, 0)
+
+    def request(self) -> None:
+        """Explain the next decision, whatever the rate."""
+        self._requested = True
+
+    def offer(self, reports: list[Report]) -> None:
+        # Signals whose reports fall due together take turns.
+        for report in sorted(reports, key=lambda report: (report.signal_id or 0) <= self._last_signal):
+            waited = (report.end_offset - self._last_offset) / report.sample_rate
+            due = self.rate == math.inf or (self.rate > 0 and waited * self.rate >= 1)
+            if not (due or self._requested):
+                continue
+            if due:
+                self._last_offset, self._last_signal = report.end_offset, report.signal_id or 0
+            if self._live and self._workers.full:
+                self.skipped += due  # a request stays open
+            else:
+                self._requested = False
+                self._workers.submit(partial(self._explain, report))
+
+    def finish(self) -> None:
+        self._workers.drain()
+        self._last_offset = -math.inf
+
+    def _explain(self, report: Report) -> Attribution:
+        label = self._label or self._model.labels[int(report.probabilities.argmax())]
+        found = explain(self._model, report.samples[None], self.method, label, self._channels)
+        maps = found.samples[0], found.scores[0], found.segments[0]
+        verdict = float(found.reliability[0]), found.features[0].reading
+        return Attribution(report, self.method, self._channels, label, *maps, *verdict)

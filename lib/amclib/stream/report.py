@@ -1,0 +1,49 @@
+"""One decision, from which its PDU and its JSON are made. The fields carry the names of their keys."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+SILENT_DB = -300.0
+"""The power that is reported for samples that are all zero or not finite."""
+
+
+def decibels(power: float) -> float:
+    return max(10 * math.log10(power), SILENT_DB) if power > 0 else SILENT_DB
+
+
+@dataclass(slots=True)
+class Report:
+    label: str
+    confidence: float
+    start_offset: int
+    end_offset: int
+    sample_rate: float
+    pwr_db: float
+    center_frequency: float
+    start_time: float | None
+    probabilities: np.ndarray
+    samples: np.ndarray
+    """The windows that were classified."""
+    signal_id: int | None = None
+    relative_frequency: float | None = None
+    bandwidth: float | None = None
+    snr_db: float | None = None
+
+
+KEYS: dict[str, type] = {
+    "label": str,
+    "confidence": float,
+    "start_offset": int,
+    "end_offset": int,
+    "sample_rate": float,
+    "pwr_db": float,
+    "center_frequency": float,
+    "start_time": float,
+    "signal_id": int,
+    "relative_frequency": float,
+    "bandwidth": float,
+    "snr_db": float,
+}
+"""The fields that are published as metadata, where they aren't None."""

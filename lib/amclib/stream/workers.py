@@ -1,0 +1,66 @@
+"""Jobs that run on threads and deliver their results in order."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+import torch
+
+T = TypeVar("T")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def use_one_torch_thread() -> None:
+    """For the calling thread. Whole batches on separate threads beat torch's own split of each small operation."""
+    torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
+    torch.set_num_threads(1)
+
+
+class Workers(Generic[T]):
+    """At most `backlog` jobs wait or run at once. A job's exception is raised by the next `submit` or `drain`."""
+
+    def __init__(self, deliver: Callable[[T], None], threads: int, backlog: int) -> None:
+        self._deliver, self._backlog = deliver, backlog
+        self._pool = ThreadPoolExecutor(threads, "amc", use_one_torch_thread)
+        self._pending: deque[Future[T]] = deque()
+        self._changed = threading.Condition()
+        self._failure: Exception | None = None
+
+    @property
+    def full(self) -> bool:
+        return len(self._pending) >= self._backlog
+
+    def submit(self, job: Callable[[], T]) -> None:
+        """Waits while the backlog is full."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self.full)
+            self._raise_failure()
+            future = self._pool.submit(job)
+            self._pending.append(future)
+        future.add_done_callback(self._deliver_finished)
+
+    def drain(self) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._pending)
+            self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
+
+    def _deliver_finished(self, _future: Future[T]) -> None:
+        with self._changed:
+            while self._pending and self._pending[0].done():
+                try:
+                    self._deliver(self._pending[0].result())
+                except Exception as error:
+                    self._failure = self._failure or error
+                self._pending.popleft()
+            self._changed.notify_all()

@@ -1,0 +1,51 @@
+"""Frequency-shift keying with two or four levels."""
+
+import torch
+from torch import Tensor
+
+from amclib.synth import waves
+from amclib.synth.draw import Draw, turn
+
+
+def fsk(levels: Tensor, length: int, index: Tensor | float, pulse: waves.Pulse | None = None) -> Tensor:
+    """Continuous-phase FSK of odd `levels`. Neighbouring tones lie `index` symbol rates apart."""
+    steps = waves.hold(levels, length) if pulse is None else waves.shape(levels, length, pulse)
+    return waves.frequency_modulate(steps * (index * levels.shape[-1] / length / 2))
+
+
+def _random_binary(draw: Draw, length: int, wide_share: float) -> tuple[Tensor, float]:
+    """Levels and an index. A wide shift gets long symbols, so that it stays in the band."""
+    narrow = draw.pick([0.5, draw.shared.uniform(0.4, 1.1)], [0.25, 0.75])
+    index = draw.shared_log_uniform(1, 24) if draw.shared.random() < wide_share else narrow
+    samples_per_symbol = waves.random_samples_per_symbol(draw) * max(1, (index + 1) / 1.8)
+    count = waves.symbol_count(length, max(samples_per_symbol, 1.5 * (index + 1)))
+    return waves.random_bits(draw, count) * 2.0 - 1, index
+
+
+def random_cpfsk(draw: Draw, length: int) -> Tensor:
+    levels, index = _random_binary(draw, length, wide_share=0.55)
+    wave = fsk(levels, length, index)
+    if index < 2:
+        return wave
+    # A pulled crystal or a second oscillator changes the level, or the phase, with the tone.
+    high = waves.hold(levels, length) > 0
+    jump = turn(draw.uniform(0, 1) * draw.chance(0.15)) * (1 + draw.uniform(-0.3, 0.3) * draw.chance(0.3))
+    return torch.where(high, wave * jump, wave)
+
+
+def random_gfsk(draw: Draw, length: int) -> Tensor:
+    levels, index = _random_binary(draw, length, wide_share=0.3)
+    bandwidth_time = torch.where(draw.chance(0.8), draw.uniform(0.28, 0.52), draw.uniform(0.25, 0.8))
+    return fsk(levels, length, index, waves.gaussian(bandwidth_time))
+
+
+def random_4fsk(draw: Draw, length: int) -> Tensor:
+    index = draw.shared_log_uniform(*draw.pick([(0.22, 0.36), (0.3, 3)], [0.7, 0.3]))
+    count = waves.symbol_count(length, waves.random_samples_per_symbol(draw) * max(1, (3 * index + 1) / 1.9))
+    levels = draw.integers(4, count) * 2.0 - 3
+    # Land-mobile systems send their sync words on the outer tones alone.
+    sync = waves.random_stretches(draw, count, draw.uniform(100, 200), draw.uniform(0.1, 0.25) * draw.chance(0.4))
+    roll_off = draw.uniform(0.18, 0.55)
+    pulses = [waves.root_raised_cosine(roll_off), waves.raised_cosine(roll_off), waves.gaussian(0.5 + roll_off), None]
+    pulse = draw.pick(pulses, [0.65, 0.15, 0.1, 0.1] if index < 0.5 else [0.1, 0.1, 0.3, 0.5])
+    return fsk(torch.where(sync, 3 * levels.sign(), levels), length, index, pulse)

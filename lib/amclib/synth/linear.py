@@ -1,0 +1,52 @@
+"""PSK, PAM and QAM."""
+
+import torch
+from torch import Tensor
+
+from amclib.synth import waves
+from amclib.synth.draw import Draw, turn
+
+
+def _levels(count: int) -> Tensor:
+    return torch.arange(1.0 - count, count, 2)
+
+
+def _square(side: int) -> Tensor:
+    return (_levels(side)[:, None] + 1j * _levels(side)).flatten()
+
+
+CONSTELLATIONS = {
+    "BPSK": _levels(2) + 0j,
+    "QPSK": _square(2),
+    "PI4DQPSK": _square(2),
+    "8PSK": turn(torch.arange(8) / 8),
+    "PAM4": _levels(4) + 0j,
+    "QAM16": _square(4),
+    "QAM64": _square(8),
+}
+
+
+def map_symbols(label: str, indices: Tensor) -> Tensor:
+    """Constellation points, at a mean power of 1."""
+    symbols = waves.unit_power(CONSTELLATIONS[label])[indices]
+    return symbols * turn(torch.arange(indices.shape[-1]) / 8) if label == "PI4DQPSK" else symbols
+
+
+def random_linear(label: str, draw: Draw, length: int) -> Tensor:
+    # Small transmitters send BPSK with hardly any shaping, which the denser constellations never are.
+    plain = {"BPSK": 0.4, "QPSK": 0.15}.get(label, 0.06)
+    kind = draw.pick(["root", "full", "smooth", "square"], [0.88 * (1 - plain), 0.12 * (1 - plain), plain / 2, plain / 2])
+    stretch = draw.shared.uniform(1, 2) if kind == "square" else 1
+    count = waves.symbol_count(length, waves.random_samples_per_symbol(draw) * stretch)
+    indices = waves.random_bits(draw, count) if label == "BPSK" else draw.integers(len(CONSTELLATIONS[label]), count)
+    symbols = map_symbols(label, indices)
+    if kind == "square":
+        return waves.hold(symbols, length)
+    if kind == "smooth":
+        return waves.shape(symbols, length, waves.gaussian(draw.log_uniform(0.4, 2)))
+    roll_off = torch.where(draw.chance(0.75), draw.uniform(0.18, 0.52), draw.uniform(0.1, 1))
+    pulse = (waves.root_raised_cosine if kind == "root" else waves.raised_cosine)(roll_off)
+    wave = waves.shape(symbols, length, pulse)
+    if label == "QPSK" and draw.shared.random() < 0.12:  # offset QPSK
+        return torch.complex(wave.real, waves.shape(symbols.imag, length, lambda f: pulse(f) * turn(-f / 2)))
+    return wave

@@ -1,0 +1,51 @@
+"""Training batches: clean waveforms are kept and slowly renewed, and impaired afresh for each batch."""
+
+import torch
+from torch import Tensor
+
+from amclib.labels import LABELS
+from amclib.synth import channel, waves
+from amclib.synth.draw import Draw
+from amclib.synth.modulators import modulate
+from amclib.synth.outliers import random_outlier
+
+OUTLIER = len(LABELS)
+"""The class number of a waveform that has no label."""
+LENGTH = 6144
+_MARGIN = 32
+_ROWS_ALIKE = 4  # rows made in one call, which share their symbol rate and kind
+# The labels that are the most varied or the hardest to tell apart get more of the batch.
+_EXTRA = {"OOK": 1.5, "FM": 1.5, "QAM16": 1.4, "QAM64": 1.4, "BPSK": 1.2, "noise": 1.2, "carrier": 0.6}
+_WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [1.0]
+
+
+class Pool:
+    def __init__(self, seed: int, rows: int) -> None:
+        self._draw = Draw(seed)
+        rows -= rows % _ROWS_ALIKE
+        self._waves = torch.empty(rows, LENGTH, dtype=torch.complex64)
+        self._edges = torch.empty(rows, 2)
+        self._classes = torch.empty(rows, dtype=torch.long)
+        self._oldest = 0
+        for _ in range(rows // _ROWS_ALIKE):
+            self.renew()
+
+    def renew(self) -> None:
+        """Replace the oldest few waveforms."""
+        draw = self._draw.fork(_ROWS_ALIKE)
+        number = draw.pick(range(OUTLIER + 1), _WEIGHTS)
+        clean = random_outlier(draw, LENGTH) if number == OUTLIER else modulate(LABELS[number], draw, LENGTH)
+        rows = slice(self._oldest, self._oldest + _ROWS_ALIKE)
+        self._waves[rows], self._edges[rows], self._classes[rows] = clean, channel.band_edges(clean, 0.96), number
+        self._oldest = rows.stop % len(self._waves)
+
+    def batch(self, rows: int, length: int, snr_db: float | None = None) -> tuple[Tensor, Tensor]:
+        """Impaired samples (rows, length), and their class numbers."""
+        draw, padded = self._draw.fork(rows), length + 2 * _MARGIN
+        chosen, starts = draw.integers(len(self._waves))[:, 0], draw.integers(LENGTH - padded + 1)[:, 0]
+        clean = self._waves.unfold(1, padded, 1)[chosen, starts]
+        # A cut that falls in a gap of the signal holds only noise.
+        silent = waves.power(clean[:, _MARGIN:-_MARGIN]) < 0.01
+        snr = channel.random_snr_db(draw) if snr_db is None else torch.tensor(snr_db)
+        iq = channel.impair(clean * ~silent, self._edges[chosen], draw, snr)[:, _MARGIN:-_MARGIN]
+        return iq, torch.where(silent[:, 0], LABELS.index("noise"), self._classes[chosen])

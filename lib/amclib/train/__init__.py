@@ -1,0 +1,1 @@
+"""Training our network on the synthesiser."""

@@ -1,0 +1,28 @@
+"""amc.classifier."""
+
+from functools import partial
+
+from .reporting_block import ReportingBlock
+
+
+class classifier(ReportingBlock):
+    """Names the modulation of one tuned channel. Each `windows` consecutive windows make a decision."""
+
+    def __init__(
+        self,
+        samp_rate: float,
+        center_freq: float = 0,
+        model: str = "",
+        windows: int = 32,
+        explain_rate: float = 5,
+        explain_method: str = "auto",
+        live: bool = False,
+        device: str = "cpu",
+        explain_label: str = "",
+        explain_channels: str = "iq",
+    ) -> None:
+        from amclib.stream.channel import ChannelClassifier
+
+        engine = partial(ChannelClassifier, windows=windows)
+        explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}
+        super().__init__("amc_classifier", engine, samp_rate, center_freq, model, live, device, **explain)

@@ -1,0 +1,49 @@
+"""The stream tags and the commands that radios use, as changes to a `Tuning`."""
+
+from collections.abc import Iterator
+
+import pmt
+
+from amclib.errors import InputError, require_number, require_rate
+
+from .pdus import Pmt
+
+RX_TIME, RX_RATE, RX_FREQ = "rx_time", "rx_rate", "rx_freq"
+
+
+def time_value(seconds: float) -> Pmt:
+    return pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(seconds % 1))
+
+
+def number(value: Pmt) -> float:
+    if pmt.is_uint64(value):
+        return float(pmt.to_uint64(value))
+    if pmt.is_integer(value) or pmt.is_real(value):
+        return float(pmt.to_double(value))
+    raise InputError(f"{value} is not a number")
+
+
+def tuning_change(key: str, value: Pmt) -> dict[str, float]:
+    """What a tag changes. Nothing, for a key that isn't a radio's."""
+    if key == RX_FREQ:
+        return {"center_frequency": require_number(key, number(value))}
+    if key == RX_RATE:
+        return {"sample_rate": require_rate(key, number(value))}
+    if key == RX_TIME:
+        parts = [pmt.tuple_ref(value, n) for n in range(pmt.length(value))] if pmt.is_tuple(value) else [value]
+        return {"known_time": require_number(key, sum(map(number, parts)))}
+    return {}
+
+
+def command_items(message: Pmt) -> Iterator[tuple[str, Pmt]]:
+    """The entries of a dictionary, of one (key, value) pair, or of a bare key."""
+    if pmt.is_symbol(message):
+        yield str(message), pmt.PMT_T
+    elif pmt.is_pair(message) and pmt.is_symbol(pmt.car(message)):
+        yield str(pmt.car(message)), pmt.cdr(message)
+    elif pmt.is_pair(message) and pmt.is_pair(pmt.car(message)) and not pmt.is_uniform_vector(pmt.cdr(message)):
+        while pmt.is_pair(message) and pmt.is_pair(pmt.car(message)):
+            yield str(pmt.caar(message)), pmt.cdar(message)
+            message = pmt.cdr(message)
+    else:
+        raise InputError("it is neither a dictionary nor a (key, value) pair")
