@@ -1,0 +1,1 @@
+"""The gr-amc command."""

@@ -7,11 +7,13 @@ import numpy as np
 import torch
 
 from amclib.errors import InputError
+from amclib.explanations.attenuation import attenuation
 from amclib.explanations.methods import METHODS, choose_method
 from amclib.explanations.question import CHANNELS, GRADIENT_SAMPLES, Question
 from amclib.explanations.reading import Features, read_features
-from amclib.explanations.reliability import reliability
+from amclib.explanations.reliability import agreement, reliability, support
 from amclib.explanations.segments import find_segments, weighty
+from amclib.labels import match_label
 from amclib.models.foreign import amplitude_and_phase
 from amclib.models.model import MAX_GROUP_SAMPLES, Model
 
@@ -57,16 +59,25 @@ class Explanation:
     @cached_property
     def reliability(self) -> np.ndarray:
         """(n,) from 0 to 1."""
-        rows = zip(self.samples, self.weighty, self.targets.tolist(), self.features, strict=True)
-        return np.array([reliability(self.model, *row) if row[0].any() else 0.0 for row in rows])
+        probabilities = self.model.classify(self.samples)[np.arange(len(self.targets)), self.targets]
+        supports = np.array([self._support(row) for row in range(len(self.targets))])
+        agreements = np.array(list(map(agreement, self.labels, self.features)))
+        return reliability(probabilities * self.samples.any(1), supports, agreements)
+
+    def _support(self, row: int) -> float:
+        found = support(self.model, self.samples[row], self.weighty[row])
+        return float((self.second_pass[row] if found is None else found)[self.targets[row]])
+
+    @cached_property
+    def second_pass(self) -> np.ndarray:
+        """(n, labels): the probabilities once the stretches that score little have been attenuated."""
+        return self.model.classify(self.samples * attenuation(self.sample_scores))
 
 
 def label_index(model: Model, label: str) -> int:
-    """The label's place among the model's, in any letter case where that is unambiguous."""
-    alike = [name for name in model.labels if name.casefold() == str(label).casefold()]
-    if label not in model.labels and len(alike) != 1:
+    if (name := match_label(str(label), model.labels)) is None:
         raise InputError(f"the model has no label {label!r}. It has {', '.join(model.labels)}")
-    return model.labels.index(label if label in model.labels else alike[0])
+    return model.labels.index(name)
 
 
 def check_channels(channels: str) -> str:

@@ -64,7 +64,10 @@ class _Rescaler(fx.Interpreter):
     def run_node(self, node: fx.Node) -> Any:
         if not isinstance(node.target, torch._ops.OpOverload) or node.target in _SUMS:
             return super().run_node(node)
-        (args, kwargs), blank_args = self.fetch_args_kwargs_from_env(node), self._baseline.fetch_args_kwargs_from_env(node)[0]
+        (args, kwargs), blank_args = (
+            self.fetch_args_kwargs_from_env(node),
+            self._baseline.fetch_args_kwargs_from_env(node)[0],
+        )
         operation = node.target
         varying = [n for n, arg in enumerate(args) if isinstance(arg, Tensor) and arg.requires_grad]
         if varying and operation in _POOLS:

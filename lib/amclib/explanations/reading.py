@@ -17,7 +17,9 @@ STATES = (
     "no phase or frequency states",
 )
 TOO_LITTLE = "too few samples to read"
+UNCOUNTED = "too few symbols to count states"
 _LEAST_SAMPLES = 24
+_ENOUGH_SYMBOLS = 32
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,8 @@ class Features:
     """Radians, with the carrier's rotation taken out where one was found."""
     frequency: np.ndarray
     """Cycles a sample."""
+    rotation: float
+    """The carrier's frequency, or zero."""
     envelope: str
     states: str
 
@@ -35,76 +39,78 @@ class Features:
         return f"{self.envelope}, {self.states}" if self.states else self.envelope
 
 
-def read_features(samples: np.ndarray, chosen: np.ndarray) -> Features:
-    """The features of the samples for which `chosen` is true."""
+def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | None = None) -> Features:
+    """The features of the samples for which `chosen` is true. `rotation` overrides the one that is found in them."""
     clean, half_cycle = _without_noise(samples)
-    amplitude = abs(clean)[chosen]
-    steps = ndimage.uniform_filter1d(clean * np.roll(clean, 1).conj(), max(1, half_cycle // 2))
-    frequency = np.angle(steps) / (2 * np.pi)
-    if chosen.sum() < _LEAST_SAMPLES or not amplitude.any():
-        return Features(amplitude, np.angle(clean[chosen]), frequency[chosen], TOO_LITTLE, "")
-    order, rotation = _phase_states(clean * chosen, half_cycle)
-    # A gap scores next to nothing, but it is half of what makes a keyed envelope.
-    envelope = _envelope(abs(clean)[ndimage.maximum_filter1d(chosen, 16 * half_cycle + 1)])
-    if envelope == "constant envelope" and order != 1:
-        states = _frequency_states(frequency, chosen, half_cycle)
-    elif order == 1 and envelope == "constant envelope" and not _is_one_line(clean * chosen, rotation, chosen):
-        states = _frequency_states(frequency, chosen, half_cycle)
-    else:
-        states = STATES[(1, 2, 4, 8).index(order)] if order else STATES[-1]
+    steps = ndimage.uniform_filter1d(clean * np.roll(clean, 1).conj(), max(1, round(0.8 * half_cycle)))
+    amplitude, frequency = abs(clean), np.angle(steps) / (2 * np.pi)
+    envelope, states, found = TOO_LITTLE, "", 0.0
+    if chosen.sum() >= _LEAST_SAMPLES and amplitude[chosen].any():
+        independent = chosen.sum() / half_cycle
+        order, found, share = _phase_states(clean * chosen, independent)
+        # A gap scores next to nothing, but it is half of what makes a keyed envelope.
+        surroundings = ndimage.maximum_filter1d(chosen, 16 * half_cycle + 1) if order != 2 else chosen & False
+        envelope = _envelope(amplitude[chosen], amplitude[surroundings])
+        if envelope == "constant envelope" and (order not in (1, 2) or share < 0.8):
+            states = _frequency_states(frequency, chosen, independent)
+        elif order and (order <= 2 or envelope != "noise-like envelope"):
+            states = STATES[(1, 2, 4, 8).index(order)]
+        else:
+            states = STATES[-1] if independent >= _ENOUGH_SYMBOLS else UNCOUNTED
+    rotation = found if rotation is None else rotation
     phase = np.angle(clean * np.exp(-2j * np.pi * rotation * np.arange(len(clean))))
-    return Features(amplitude, phase[chosen], frequency[chosen], envelope, states)
+    return Features(amplitude[chosen], phase[chosen], frequency[chosen], rotation, envelope, states)
 
 
 def _without_noise(samples: np.ndarray) -> tuple[np.ndarray, int]:
     """The samples less the noise outside their band, and how many samples one independent value lasts."""
     spectrum = fft.fftshift(fft.fft(samples.astype(np.complex128)))
     power = smoothed(abs(spectrum) ** 2, max(3, len(samples) // 64))
-    band = occupied((power - 1.5 * np.quantile(power, 0.2)).clip(0), 0.99)
+    band = occupied((power - 1.5 * np.quantile(power, 0.2)).clip(0), 0.995)
     distance = abs(np.arange(len(samples)) + 0.5 - band.centre) / max(band.width, len(samples) / 24)
-    clean = fft.ifft(fft.ifftshift(spectrum * np.clip(4.25 - 5 * distance, 0, 1)))
+    clean = fft.ifft(fft.ifftshift(spectrum * np.clip(5.5 - 5 * distance, 0, 1)))
     return clean, int(np.clip(len(samples) / band.width, 1, 12))
 
 
-def _envelope(amplitude: np.ndarray) -> str:
-    level = amplitude / np.quantile(amplitude, 0.9)
-    if amplitude.std() < 0.17 * amplitude.mean():
-        return "constant envelope"
-    off, between, on = np.mean(level < 0.3), np.mean((level >= 0.35) & (level < 0.65)), np.mean(level >= 0.7)
-    if min(off, on) > max(0.12, 1.1 * between):
+def _envelope(amplitude: np.ndarray, with_surroundings: np.ndarray) -> str:
+    level = with_surroundings / np.quantile(amplitude, 0.9)
+    off, between, on = np.sum(level < 0.3), np.sum((level >= 0.35) & (level < 0.65)), np.sum(level >= 0.7)
+    if min(off, on) > max(0.15 * len(level), 1.1 * between):
         return "on-off envelope"
+    if amplitude.std() < 0.19 * amplitude.mean():
+        return "constant envelope"
     # 2 for Gaussian noise, and under 1.7 for any single-carrier constellation.
     return "noise-like envelope" if np.mean(amplitude**4) > 1.8 * np.mean(amplitude**2) ** 2 else "varying envelope"
 
 
-def _phase_states(samples: np.ndarray, half_cycle: int) -> tuple[int, float]:
-    """M, where raising the phases to the Mth power leaves a spectral line, and the carrier's frequency. Or zeros."""
+def _phase_states(samples: np.ndarray, independent: float) -> tuple[int, float, float]:
+    """The least power of the phases that leaves a spectral line, the carrier's frequency, and the line's share."""
     weight, phase, length = abs(samples) ** 2, np.angle(samples), 4 * len(samples)
+    by_chance = min(np.sqrt(1.3 * (np.log(independent) + 3.5) / independent), 0.92)
     for order, least_share in ((1, 0.5), (2, 0.25), (4, 0.08), (8, 0.03)):
         spectrum = abs(fft.fft(weight * np.exp(1j * order * phase), length))
         peak = int(spectrum.argmax())
         around = np.roll(spectrum, length // 2 - peak)
         beside = around[length // 2 - length // 16 : length // 2 + length // 16]
-        if spectrum[peak] > max(least_share * weight.sum(), 4.5 * np.median(beside) * (order > 1)):
+        if spectrum[peak] > max(max(least_share, by_chance) * weight.sum(), 4.5 * np.median(beside) * (order > 1)):
             # Two sets of four phases that alternate give a pair of lines, half a symbol rate to each side.
             around[length // 2 - length // 64 : length // 2 + length // 64] = 0
             twin = order == 4 and around.max() > 0.7 * spectrum[peak]
             line = fft.fftfreq(length)[peak] + twin * (int(around.argmax()) - length // 2) / length / 2
-            return (8 if twin else order), line / order
-    return 0, 0.0
+            return (8 if twin else order), line / order, spectrum[peak] / weight.sum()
+    return 0, 0.0, 0.0
 
 
-def _is_one_line(samples: np.ndarray, rotation: float, chosen: np.ndarray) -> bool:
-    return bool(abs(np.sum(samples * np.exp(-2j * np.pi * rotation * np.arange(len(samples))))) > 0.93 * abs(samples).sum())
-
-
-def _frequency_states(frequency: np.ndarray, chosen: np.ndarray, half_cycle: int) -> str:
+def _frequency_states(frequency: np.ndarray, chosen: np.ndarray, independent: float) -> str:
     values = frequency[chosen]
     low, high = np.quantile(values, [0.01, 0.99])
     if high - low < 0.01:
         return "one steady carrier"
-    slope = (np.roll(frequency, -4 * half_cycle) - frequency)[chosen]
-    if max(np.mean(slope > 0), np.mean(slope < 0)) > 0.72:
+    if independent < _ENOUGH_SYMBOLS / 2:
+        return UNCOUNTED
+    slow = ndimage.uniform_filter1d(frequency, 9)
+    rising = [np.mean((np.roll(slow, -lag) > slow)[chosen]) for lag in (8, 16, 32, 64)]
+    if max(abs(share - 0.5) for share in rising) > 0.25 + independent**-0.5:
         return "a frequency sweep"
     # A state is where the frequency comes to rest.
     resting = abs(np.gradient(frequency))[chosen]

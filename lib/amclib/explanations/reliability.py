@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from amclib.explanations.reading import ENVELOPES, STATES, TOO_LITTLE, Features
+from amclib.explanations.reading import ENVELOPES, STATES, TOO_LITTLE, UNCOUNTED, Features
 from amclib.models.model import Model
 
 _CONSTANT, _KEYED, _VARYING, _NOISY = ENVELOPES
@@ -29,8 +29,6 @@ _EXPECTED = {
     "OFDM": ({_NOISY}, {_NONE}),
     "noise": ({_NOISY}, {_NONE}),
 }
-WEAK_GAIN = 0.5
-"""What attenuation leaves of a weak segment."""
 
 
 def agreement(label: str, features: Features) -> float:
@@ -38,26 +36,25 @@ def agreement(label: str, features: Features) -> float:
     if label not in _EXPECTED or features.envelope == TOO_LITTLE:
         return 1.0
     envelopes, states = _EXPECTED[label]
-    return ((features.envelope in envelopes) + (features.states in states)) / 2
+    return ((features.envelope in envelopes) + (features.states in {*states, UNCOUNTED})) / 2
 
 
-def support(model: Model, samples: np.ndarray, weighty: np.ndarray, target: int) -> float:
-    """The label's probability from the weighty samples alone, in whichever half of them gives the less.
+def support(model: Model, samples: np.ndarray, weighty: np.ndarray) -> np.ndarray | None:
+    """Each label's probability from the weighty windows alone, in whichever half of them gives the less.
 
-    A lucky answer rests on one spot, and a sound one is found again in both halves.
+    A lucky answer rests on one spot, and a sound one is found again in both halves. None with fewer than two windows.
     """
     planar = model.prepare(samples[None])[0][0]
     shares = weighty.reshape(len(planar), -1).mean(1)
     holders = np.flatnonzero(shares >= min(0.5, shares.max()))
     if len(holders) < 2:
-        gains = np.where(weighty, 1, WEAK_GAIN).astype(np.float32)
-        return float(model.classify((samples * gains)[None])[0, target])
+        return None
     with torch.inference_mode():
         halves = [model.fast_embed(planar[half]) for half in np.array_split(holders, 2)]
-        return min(float(model.head(half.mean(0), len(half)).softmax(0)[target]) for half in halves)
+        return torch.minimum(*(model.head(half.mean(0), len(half)).softmax(0) for half in halves)).cpu().numpy()
 
 
-def reliability(model: Model, samples: np.ndarray, weighty: np.ndarray, target: int, features: Features) -> float:
-    confidence = float(model.classify(samples[None])[0, target])
-    borne = (confidence * support(model, samples, weighty, target)) ** 0.5
-    return borne * (0.8 + 0.2 * agreement(model.labels[target], features))
+def reliability(probability: np.ndarray, support: np.ndarray, agreement: np.ndarray) -> np.ndarray:
+    """The label's probability, less up to 30% for want of support and up to 10% for want of agreement."""
+    degree: np.ndarray = probability * (0.7 + 0.3 * np.nan_to_num(support)) * (0.9 + 0.1 * agreement)
+    return degree

@@ -17,24 +17,25 @@ def find_segments(scores: np.ndarray) -> np.ndarray:
     totals = np.concatenate([[0], np.cumsum(scores, dtype=np.float64)])
     jitter = np.mean(np.diff(scores.astype(np.float64)) ** 2) / 2
     least_gain = max(np.log(len(scores)) * jitter, 1e-9 * np.mean(np.square(scores, dtype=np.float64)))
-    edges, cuts = [0, len(scores)], [_best_cut(totals, 0, len(scores))]
+    shortest = max(_SHORTEST, len(scores) // 256)
+    edges, cuts = [0, len(scores)], [_best_cut(totals, 0, len(scores), shortest)]
     while cuts and len(edges) <= _MOST_SEGMENTS:
         loss, left, at, right = heapq.heappop(cuts)
         if -loss <= least_gain:
             break
         edges.append(at)
-        heapq.heappush(cuts, _best_cut(totals, left, at))
-        heapq.heappush(cuts, _best_cut(totals, at, right))
+        heapq.heappush(cuts, _best_cut(totals, left, at, shortest))
+        heapq.heappush(cuts, _best_cut(totals, at, right, shortest))
     bounds = np.sort(edges)
     return np.stack([bounds[:-1], bounds[1:], np.diff(totals[bounds]) / np.diff(bounds)], 1).astype(np.float32)
 
 
-def _best_cut(totals: np.ndarray, left: int, right: int) -> tuple[float, int, int, int]:
+def _best_cut(totals: np.ndarray, left: int, right: int, shortest: int) -> tuple[float, int, int, int]:
     """Minus the squared error that the cut removes, and where it lies."""
     length = right - left
-    if length < 2 * _SHORTEST:
+    if length < 2 * shortest:
         return 0.0, left, left, right
-    before = np.arange(_SHORTEST, length - _SHORTEST + 1)
+    before = np.arange(shortest, length - shortest + 1)
     surplus = totals[left + before] - totals[left] - before * (totals[right] - totals[left]) / length
     gains = surplus**2 * length / (before * (length - before))
     return -float(gains.max()), left, left + int(before[gains.argmax()]), right

@@ -51,7 +51,11 @@ def _quantised(convolution: nn.Conv2d, limit: float) -> nn.Module:
     weight = convolution.weight.detach()
     scales = weight.abs().amax((1, 2, 3)).double().clamp(min=1e-12) / levels
     layer = ConvReLU2d(
-        convolution.in_channels, convolution.out_channels, convolution.kernel_size, convolution.stride, convolution.padding
+        convolution.in_channels,
+        convolution.out_channels,
+        convolution.kernel_size,
+        convolution.stride,
+        convolution.padding,
     )
     zeros = torch.zeros(len(weight), dtype=torch.long)
     layer.set_weight_bias(torch.quantize_per_channel(weight, scales, zeros, 0, torch.qint8), convolution.bias)

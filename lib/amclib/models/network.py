@@ -8,7 +8,7 @@ FEATURE_LIMIT = 4.0
 """Features are clipped to this, which is also the range that int8 covers."""
 LONG_LAG = 4
 # (channels, kernel, stride)
-STAGES = ((32, 7, 2), (48, 5, 2), (64, 3, 2), (96, 3, 2), (128, 5, 2), (128, 1, 1))
+STAGES = ((64, 9, 4), (64, 3, 2), (96, 3, 2), (128, 5, 2), (128, 1, 1))
 HIDDEN = 256
 CALIBRATED_WINDOWS = 32
 """The largest group in training. The head treats a larger one as this size, so it errs towards doubt."""

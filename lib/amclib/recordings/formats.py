@@ -1,5 +1,6 @@
 """Opening a recording by its extension, as a stream of complex samples."""
 
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -30,8 +31,18 @@ class Playback:
     def length(self) -> int:
         return -(-self.recording.length // self.decimation)
 
-    def chunks(self) -> Iterator[np.ndarray]:
-        return analytic.to_complex(self.recording.chunks()) if self.recording.is_real else self.recording.chunks()
+    def pieces(self) -> Iterator[tuple[np.ndarray, Capture | None]]:
+        """The samples in order, each piece with the capture that starts at its first sample, if one does."""
+        chunks = self.recording.chunks()
+        waiting, offset = deque(self.captures), 0
+        for samples in analytic.to_complex(chunks) if self.recording.is_real else chunks:
+            while len(samples):
+                capture = None
+                while waiting and waiting[0].start <= offset:
+                    capture = waiting.popleft()
+                count = min(len(samples), waiting[0].start - offset) if waiting else len(samples)
+                yield samples[:count], capture
+                samples, offset = samples[count:], offset + count
 
 
 def open_recording(

@@ -34,7 +34,9 @@ def open_sigmf(path: Path) -> Recording:
             sizes = {file.name: file.stat().st_size for file in path.parent.iterdir() if file.is_file()}
             return _describe(_member(sizes, stem + META), sizes, lambda name: (path.parent / name).open("rb"))
         sizes = _archive_sizes(path)
-        metas = [name for name in sizes if name.lower().endswith(META) and not PurePosixPath(name).name.startswith("._")]
+        metas = [
+            name for name in sizes if name.lower().endswith(META) and not PurePosixPath(name).name.startswith("._")
+        ]
         if len(metas) != 1:
             raise InputError(f"the archive holds {len(metas)} recordings. Unpack it, and name one")
         return _describe(metas[0], sizes, lambda name: _archive_member(path, name))
@@ -102,7 +104,9 @@ def _describe(meta_name: str, sizes: dict[str, int], opener: Opener) -> Recordin
 
     rate = header.get("core:sample_rate")
     captures = tuple(map(_capture, starts, segments))
-    return Recording(length, chunks, None if rate is None else require_rate("core:sample_rate", rate), is_real, captures)
+    return Recording(
+        length, chunks, None if rate is None else require_rate("core:sample_rate", rate), is_real, captures
+    )
 
 
 def _parse(text: bytes) -> tuple[dict[str, Any], list[dict[str, Any]]]:

@@ -74,7 +74,9 @@ def find_pieces(block: Block, floor: np.ndarray, busy: np.ndarray) -> list[Piece
     for run in runs(busy):
         for start, end in _hills(smooth, *run):
             power = float(excess[start:end].sum())
-            if power > 0:
+            # The spectrum wraps around, so a sliver at one edge is the skirt of what lies at the other.
+            sliver = (start == 0 or end == block.size) and end - start <= block.size // 24
+            if power > 0 and not (sliver and smooth[0 if start else -1] > smooth[start:end].max() / 4):
                 core = occupied(excess[start:end], first=start)
                 inner = slice(int(core.low), int(np.ceil(core.high)))
                 noise = float(floor[inner].sum())

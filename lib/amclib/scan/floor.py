@@ -9,6 +9,7 @@ from amclib.scan.spectrogram import Block
 WIDEST_HUMP = 0.45
 """A steady hump over more of the band than this is taken for the receiver's passband, until it is classified."""
 _DYNAMIC_RANGE = 1e8
+_STOPBAND_DEPTH = 300.0  # what is this far under the passband's noise has leaked through a filter
 _DC_BINS = 3  # to each side: the window's main lobe, and a little wander
 _MEDIAN_BINS = 11
 
@@ -26,8 +27,9 @@ class NoiseFloor:
         """Power in each bin, with the receiver's DC spike."""
         wide = ndimage.grey_opening(self._quiet, int(WIDEST_HUMP * block.size) | 1, mode="reflect")
         level: np.ndarray = np.minimum(self._quiet, np.maximum(1.1 * wide, self._known_noise))
+        stopband = np.partition(level, -block.size // 16)[-block.size // 16] / _STOPBAND_DEPTH
         level[self._dc] = np.maximum(level[self._dc], self._dc_level)
-        return np.maximum(level, block.mean.max() / _DYNAMIC_RANGE + 1e-35)
+        return np.maximum(level, max(stopband, block.mean.max() / _DYNAMIC_RANGE, 1e-35))
 
     def update(self, block: Block, busy: np.ndarray) -> None:
         """Follow the bins that aren't `busy`, and any bin that has become much quieter."""

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import ndimage
 
 from amclib.scan.bands import Band
 from amclib.scan.detector import Piece
 
 LINE_BINS = 5.0
 """A piece no wider than this may be a single frequency, widened by the window."""
+_LOBE_RATIO = 12.0
 _GHOST_RATIO = 30.0
 _IMAGE_RATIO = 300.0
 
@@ -38,28 +40,31 @@ class Sighting:
 
 
 def group(pieces: list[Piece], size: int) -> list[Sighting]:
-    """The signals that the pieces make up, without the ghosts of strong ones."""
+    """The signals that the pieces make up, strongest first, without the ghosts of strong ones."""
     pieces = sorted(pieces, key=lambda piece: -piece.power)
-    if not pieces:
-        return []
-    alike = _correlations(np.array([piece.profile for piece in pieces]))
+    if len(pieces) < 2:
+        return [Sighting([piece]) for piece in pieces]
     owner = list(range(len(pieces)))
-    links, ghosts = _links(pieces, alike, size)
+    links, ghosts = _links(pieces, size)
     for first, second in links:
         kept, merged = sorted((owner[first], owner[second]))
         owner = [kept if number == merged else number for number in owner]
     members: dict[int, list[Piece]] = {}
     for number, piece in zip(owner, pieces, strict=True):
-        if number not in ghosts:
-            members.setdefault(number, []).append(piece)
-    return _nested([Sighting(parts) for parts in members.values()])
+        members.setdefault(number, []).append(piece)
+    real = {id(piece) for number, piece in enumerate(pieces) if number not in ghosts}
+    sightings = _with_skirts([Sighting(parts) for parts in members.values()])
+    return sorted((s for s in sightings if id(s.pieces[0]) in real), key=lambda s: -s.whole.power)
+
+
+def _cosines(rows: np.ndarray) -> np.ndarray:
+    unit = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
+    cosines: np.ndarray = np.einsum("if,jf->ij", unit, unit)
+    return cosines
 
 
 def _correlations(profiles: np.ndarray) -> np.ndarray:
-    centred = profiles - profiles.mean(1, keepdims=True)
-    unit = centred / (np.linalg.norm(centred, axis=1, keepdims=True) + 1e-300)
-    correlations: np.ndarray = np.einsum("if,jf->ij", unit, unit)
-    return correlations
+    return _cosines(profiles - profiles.mean(1, keepdims=True))
 
 
 def _significant(frames: int) -> float:
@@ -67,10 +72,12 @@ def _significant(frames: int) -> float:
     return max(0.6, float(np.tanh(4.5 / np.sqrt(max(frames - 3, 1)))))
 
 
-def _links(pieces: list[Piece], alike: np.ndarray, size: int) -> tuple[list[tuple[int, int]], set[int]]:
+def _links(pieces: list[Piece], size: int) -> tuple[list[tuple[int, int]], set[int]]:
     """Pairs that belong together, and the pieces that a stronger one causes in the receiver."""
     low, high, power = (np.array(column) for column in zip(*((*p.core, p.power) for p in pieces), strict=True))
     width, centre = high - low, (low + high) / 2
+    profiles = np.array([piece.profile for piece in pieces])
+    alike = _correlations(profiles)
     # Row i against column j, where j is the weaker.
     weaker = np.triu(np.ones_like(alike, bool), 1)
     gap = np.maximum.outer(low, low) - np.minimum.outer(high, high)
@@ -80,14 +87,19 @@ def _links(pieces: list[Piece], alike: np.ndarray, size: int) -> tuple[list[tupl
 
     near = gap <= np.minimum(12 * wider, size / 4)
     close = (gap <= wider) | (np.logical_or.outer(is_line, is_line) & (gap <= size / 8))
-    lobe = (gap <= np.maximum(0.5 * width[None], 3)) & (ratio > 10) & (width[None] <= 1.2 * width[:, None] + 3)
-    linked = weaker & ((together & close) | lobe)
-    for i, j in np.argwhere(weaker & near & ~linked & (ratio < _GHOST_RATIO) & (abs(alike) > 0.3)):
+    linked = weaker & together & close
+    # A quick test for all pairs picks those that are worth the slow one.
+    on = profiles[:, 1:] + profiles[:, :-1] > 0.1 * profiles.max(1, keepdims=True)
+    opposed = (_cosines(np.sign(np.diff(profiles)) * on) < -0.35) | (_cosines(profiles) < 0.5)
+    for i, j in np.argwhere(weaker & near & opposed & ~linked & (ratio < _GHOST_RATIO)):
         linked[i, j] = _take_turns(pieces[i], pieces[j])
     links = [(int(i), int(j)) for i, j in np.argwhere(linked)] + _sidebands(centre, width, power, size)
 
     mirrored = (abs(np.add.outer(centre, centre) - size - 1) <= 1.5) & (width[None] <= 1.5 * width[:, None])
-    caused = weaker & ((together & (ratio > _GHOST_RATIO)) | (mirrored & (ratio > _IMAGE_RATIO)))
+    loud = ndimage.maximum_filter1d(profiles > 0.02 * profiles.max(1, keepdims=True), 3)
+    meanwhile = np.einsum("if,jf->ij", loud, profiles) > 0.9 * profiles.sum(1)
+    follows = together | (meanwhile & (loud.mean(1, keepdims=True) < 0.9) & (ratio > _IMAGE_RATIO / 3))
+    caused = weaker & ((follows & (ratio > _GHOST_RATIO)) | (mirrored & (ratio > _IMAGE_RATIO)))
     return links, set(np.flatnonzero(caused.any(0)).tolist())
 
 
@@ -107,26 +119,35 @@ def _take_turns(first: Piece, second: Piece) -> bool:
 def _sidebands(centre: np.ndarray, width: np.ndarray, power: np.ndarray, size: int) -> list[tuple[int, int]]:
     """A steady tone turns AM or FM into evenly spaced lines, and gives them no changes to compare."""
     order = np.argsort(centre).tolist()
-    links = []
+    combs: list[list[int]] = []
     for left, middle, right in zip(order, order[1:], order[2:], strict=False):
         below, above = centre[middle] - centre[left], centre[right] - centre[middle]
-        lines = max(width[left], width[middle], width[right]) <= LINE_BINS
-        if lines and abs(below - above) <= 1 and above <= size / 12:
-            # Channels of a band plan are evenly spaced too, but their levels don't mirror each other.
-            mirrors = [np.flatnonzero(abs(centre + centre[side] - 2 * centre[middle]) <= 1) for side in (left, right)]
-            if any(0.7 < power[mirror[0]] / power[side] < 1.4 for side, mirror in zip((left, right), mirrors, strict=True) if len(mirror)) or links and links[-1][1] == middle:
-                links += [(left, middle), (middle, right)]
-    return links
+        if (
+            max(width[left], width[middle], width[right]) <= LINE_BINS
+            and abs(below - above) <= 1
+            and above <= size / 12
+        ):
+            if combs and combs[-1][-1] == middle:
+                combs[-1].append(right)
+            else:
+                combs.append([left, middle, right])
+    # The carriers of a band plan are evenly spaced too, but their levels don't mirror each other.
+    mirrored = [comb for comb in combs if any(abs(np.log(power[comb[2:]] / power[comb[:-2]])) < 0.2)]
+    return [(comb[0], line) for comb in mirrored for line in comb[1:]]
 
 
-def _nested(sightings: list[Sighting]) -> list[Sighting]:
-    """What lies between the parts of a signal, such as the carrier between sidebands, is part of it too."""
+def _with_skirts(sightings: list[Sighting]) -> list[Sighting]:
+    """Joins to each signal its sidelobes, and what lies between its parts, such as the carrier between sidebands."""
     kept: list[Sighting] = []
-    for sighting in sorted(sightings, key=lambda s: -s.whole.core.width):
-        centre = sighting.whole.core.centre
-        outer = next((n for n, other in enumerate(kept) if other.whole.core.holds(centre)), None)
-        if outer is None:
-            kept.append(sighting)
-        else:
-            kept[outer] = Sighting(sorted(kept[outer].pieces + sighting.pieces, key=lambda piece: -piece.power))
-    return sorted(kept, key=lambda s: -s.whole.power)
+    for sighting in sorted(sightings, key=lambda s: s.whole.core.low):
+        while kept and _belong_together(kept[-1].whole, sighting.whole):
+            sighting = Sighting(sorted(kept.pop().pieces + sighting.pieces, key=lambda piece: -piece.power))
+        kept.append(sighting)
+    return kept
+
+
+def _belong_together(lower: Piece, upper: Piece) -> bool:
+    strong, weak = (lower, upper) if lower.power > upper.power else (upper, lower)
+    touching = upper.bins.start - lower.bins.stop <= max(3, weak.core.width / 2)
+    is_lobe = weak.power * _LOBE_RATIO < strong.power and weak.core.width <= 1.2 * strong.core.width + 3
+    return (touching and is_lobe) or lower.core.holds(upper.core.centre)

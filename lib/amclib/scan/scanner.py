@@ -24,6 +24,7 @@ class BandScanner(Engine):
         self.report_interval = require_number("report_interval", report_interval, 0.001, 3600)
         super().__init__(model, tuning, deliver, live, threads=1, backlog=_BACKLOG)
         self._framer: Framer | None = None
+        self._tail = np.empty(0, np.complex64)
         self._ids = count(1)
         self._survey: Survey | None = None
         self._surveyed_to = 0
@@ -39,12 +40,14 @@ class BandScanner(Engine):
     def _cut(self) -> None:
         if self._framer is not None:
             rest, self._framer = self._framer.flush(), None
-            if len(rest) >= self.model.window:
+            if len(rest) and len(self._tail) + len(rest) >= self.model.window:
                 self._submit(rest, self.offset - len(rest))
+            self._tail = rest[:0]
             self._workers.submit(self._close)
 
     def _submit(self, samples: np.ndarray, start: int) -> None:
-        block = Block.of(samples, start, fft_size(self.tuning.sample_rate))
+        block = Block.of(samples, start, fft_size(self.tuning.sample_rate), self._tail)
+        self._tail = samples[-block.size :]
         self._workers.submit(partial(self._advance, block, self.tuning))
 
     def _advance(self, block: Block, tuning: Tuning) -> list[Report]:

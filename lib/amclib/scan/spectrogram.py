@@ -30,8 +30,12 @@ def _window(size: int) -> torch.Tensor:
     return (hann / (size * hann.square().sum()).sqrt() * (1 - 2 * (torch.arange(size) % 2))).repeat_interleave(2)
 
 
-def _power(samples: np.ndarray, size: int) -> np.ndarray:
-    padded = np.pad(samples, (0, -len(samples) % size)) if len(samples) % size else samples
+def _power(samples: np.ndarray, size: int, before: np.ndarray) -> np.ndarray:
+    padded = samples
+    if rest := len(samples) % size:
+        # The last frame reaches back, since zeros after a signal would splatter it over the band.
+        last = np.concatenate([np.zeros(size, np.complex64), before, samples])[-size:]
+        padded = np.concatenate([samples[:-rest], last])
     parts = []
     for frames in torch.from_numpy(padded.view(np.float32)).view(-1, 2 * size).split((1 << 15) // size):
         spectra = torch.fft.fft(torch.view_as_complex((frames * _window(size)).view(-1, size, 2)))
@@ -48,14 +52,14 @@ class Block:
     mean: np.ndarray
 
     @classmethod
-    def of(cls, samples: np.ndarray, start: int, size: int) -> "Block":
-        """Takes `samples` over, and zeroes those that aren't finite."""
+    def of(cls, samples: np.ndarray, start: int, size: int, before: np.ndarray) -> "Block":
+        """Takes `samples` over, and zeroes those that aren't finite. `before` are the samples just before them."""
         with np.errstate(invalid="ignore", over="ignore"):
-            power = _power(samples, size)
+            power = _power(samples, size, before)
             mean = power.mean(0)
             if not mean.sum() < _LARGEST_SAMPLE**2:
                 samples[~(abs(samples) < _LARGEST_SAMPLE)] = 0
-                power = _power(samples, size)
+                power = _power(samples, size, before)
                 mean = power.mean(0)
         return cls(start, samples, power, mean.astype(np.float64))
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from amclib.labels import UNKNOWN
 from amclib.models.model import Model
 from amclib.scan.bands import Band, occupied
 from amclib.scan.detector import busy_bins, find_pieces
@@ -46,14 +45,17 @@ class Survey:
     def _probe_floor(self) -> None:
         """A signal that fills the band is all the floor that the detector sees, so classify the floor itself."""
         block = self._block
-        if self._level.sum() < 0.5 * block.mean.sum() or not block.mean.any():
+        # A model without a noise label would give noise a name too.
+        if "noise" not in self._model.labels or not block.mean.any():
             return
-        band = occupied(self._level, 0.995)
+        band, alone = occupied(self._level, 0.995), self._level.sum() > 0.8 * block.mean.sum()
+        # Pilots, echoes and packets of several levels put a wide OFDM signal above its own floor, all across it.
+        if not alone and occupied(block.mean, 0.8).width < 0.55 * band.width:
+            return
         span = Span(block.start, block.end, self._level, band, on_samples=len(block.samples))
-        finding = self._examiner.examine(span, self._level / 100, _WHOLE_BAND)
-        label = self._model.answers(finding.probabilities[None])[0]
-        # A model without a noise label names noise too.
-        if "noise" in self._model.labels and label not in ("noise", "carrier", UNKNOWN) and finding.probabilities.max() > 0.8:
+        probabilities = self._examiner.examine(span, self._level / 100, _WHOLE_BAND).probabilities
+        label = self._model.labels[probabilities.argmax()]
+        if probabilities.max() > 0.8 and (label == "OFDM" or (alone and label not in ("noise", "carrier"))):
             self._floor.reject(slice(int(band.low), int(np.ceil(band.high))))
             self._level = self._floor.level(block)
 
@@ -62,12 +64,14 @@ class Survey:
         findings = [self._examiner.examine(span, self._level, self._room(track, span)) for track, span in spans]
         reports = []
         for (track, span), finding in zip(spans, findings, strict=True):
+            goes_on = not self._tracker.has_paused(track, self._block.end)
+            if finding.needs_more and goes_on and not ending and span.start >= self._history.start:
+                continue
             probabilities = self._with_earlier_evidence(track, finding)
             label = self._model.answers(probabilities[None])[0]
-            goes_on = not self._tracker.has_paused(track, self._block.end)
             track.span, track.reported_to = None, span.end
             track.evidence = track.evidence if goes_on else None
-            if label == "noise" or (label == "carrier" and goes_on and self._is_at_dc(track, finding)):
+            if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
                 self._dismiss(track, span, label, goes_on and not ending)
             else:
                 reports.append(self._describe(track, span, finding, label, probabilities))
@@ -93,8 +97,13 @@ class Survey:
         track.evidence = evidence, windows + borrowed
         return np.exp(evidence) / np.exp(evidence).sum() if borrowed else finding.probabilities
 
-    def _is_at_dc(self, track: Track, finding: Finding) -> bool:
-        return track.core.width <= LINE_BINS and abs(finding.band.centre) < 0.5 / self._block.size
+    def _is_dc_spike(self, track: Track, finding: Finding, label: str, goes_on: bool) -> bool:
+        """A carrier that stays exactly at the centre, or the faint flutter around one."""
+        size = self._block.size
+        if label == "carrier" and goes_on and abs(finding.band.centre) < 0.5 / size:
+            return track.core.width <= LINE_BINS
+        faint = track.level < 5 * self._level[size // 2 - 1 : size // 2 + 2].sum() and finding.probabilities.max() < 0.8
+        return bool(faint and track.core.width <= 2 * LINE_BINS and track.core.holds(size / 2 + 0.5, 1))
 
     def _dismiss(self, track: Track, span: Span, label: str, goes_on: bool) -> None:
         """Forget what turned out to be the receiver's own, and stop detecting it."""

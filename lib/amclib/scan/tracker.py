@@ -38,6 +38,8 @@ class Track:
     level: float
     """Its power while it is on."""
     last_seen: int
+    extent: Band = Band(0, 0)
+    """Where it stands above the floor, skirts included."""
     signal_id: int | None = None
     """Given with its first report, so that noise uses up none."""
     span: Span | None = None
@@ -64,10 +66,14 @@ class Tracker:
             whole = sighting.whole
             near = np.flatnonzero((cores[:, 0] < whole.core.high + 2) & (cores[:, 1] > whole.core.low - 2)).tolist()
             fits = [n for n in near if _fits(self.tracks[n], whole, accompanied=n in seen)]
+            fits = fits or [n for n in seen if _is_in_skirt(self.tracks[n], whole)]
             if not fits:
+                fits = [len(self.tracks)]
                 self.tracks.append(Track(whole.core, whole.peak, 0.0, block.start))
-            best = max(fits, key=lambda n: (self.tracks[n].span is not None, self.tracks[n].level), default=len(self.tracks) - 1)
+            best = max(fits, key=lambda n: (self.tracks[n].span is not None, self.tracks[n].level))
             seen.setdefault(best, []).extend(sighting.pieces)
+            for number in set(fits) - set(seen):
+                _absorb(self.tracks[best], self.tracks[number])
         for number, pieces in seen.items():
             self._extend(self.tracks[number], Sighting(pieces).whole, block, floor)
 
@@ -87,7 +93,7 @@ class Tracker:
         span.on_samples += len(frames) * self._size
         span.on_energy += float(seen.profile[active].sum()) * self._size
         span.profiles = [p for p in span.profiles if p[0] > block.end - HISTORY_SAMPLES] + [(block.start, seen.profile)]
-        core = occupied(span.energy)
+        core, track.extent = occupied(span.energy), span.extent
         # Early in a span too little has been seen to say that the signal has narrowed.
         track.core = core.joined(track.core) if span.on_samples < self._interval / 2 else core
         track.peak, track.level, track.last_seen = int(span.energy.argmax()), span.on_energy / span.on_samples, end
@@ -102,7 +108,11 @@ class Tracker:
         for track in self.tracks:
             if span := track.span:
                 enough = span.on_samples * max(track.core.width - 2, 1) / self._size >= first_report_cycles
-                if self.has_paused(track, now) or now - span.start >= self._interval or (enough and not track.reported_to):
+                if (
+                    self.has_paused(track, now)
+                    or now - span.start >= self._interval
+                    or (enough and not track.reported_to)
+                ):
                     yield track
             elif track.evidence and self.has_paused(track, now):
                 track.evidence = None
@@ -113,6 +123,24 @@ def _fits(track: Track, seen: Piece, accompanied: bool) -> bool:
     if not (track.core.holds(seen.peak + 0.5, 1) or seen.core.holds(track.peak + 0.5, 1)):
         return False
     level, widening = float(seen.profile.max()), seen.core.width / track.core.width
-    if level > _LEVEL_STEP * track.level and widening > 2:
-        return False
-    return accompanied or not (level * _LEVEL_STEP < track.level and widening < 0.5)
+    if level > _LEVEL_STEP * track.level:
+        # A packet's first few samples are weak, and wide from their edge.
+        return 0.5 <= widening <= 2 or (widening < 0.5 and not track.reported_to)
+    return (
+        accompanied
+        or level * _LEVEL_STEP > track.level
+        or (0.5 <= widening <= 2 and level * _LEVEL_STEP**2 > track.level)
+    )
+
+
+def _is_in_skirt(track: Track, seen: Piece) -> bool:
+    return track.extent.holds(seen.core.centre) and float(seen.profile.max()) * _LEVEL_STEP < track.level
+
+
+def _absorb(track: Track, part: Track) -> None:
+    """A new track that turns out to be a part of another signal, such as one tone of it, hands its span over."""
+    if track.span and part.span and not part.reported_to and part.level * _LEVEL_STEP > track.level:
+        track.span.start = max(min(track.span.start, part.span.start), track.reported_to)
+        track.span.energy += part.span.energy
+        track.span.on_energy += part.span.on_energy
+        track.span.extent, part.span = track.span.extent.joined(part.span.extent), None

@@ -46,15 +46,24 @@ class Tuner:
         origin, spacing = frequencies[0] - 0.5 / self._length, step / self._length
         return [Band(origin + band.low * spacing, origin + band.high * spacing) for band in bands]
 
+    def peak(self, band: Band) -> float:
+        frequencies, density = self.density(band)
+        return float(frequencies[smoothed(density, 9).argmax()])
+
     def tune(self, band: Band, room: Band) -> np.ndarray:
         """The excerpt with `band` centred and filling `FILL`. Half its width more is kept on each side, within `room`."""
         length = fast_length(round(0.9 * band.width / FILL * self._length))
-        kept = Band(max(band.low - band.width / 2, min(room.low, band.low)), min(band.high + band.width / 2, max(room.high, band.high)))
+        kept = Band(
+            max(band.low - band.width / 2, min(room.low, band.low)),
+            min(band.high + band.width / 2, max(room.high, band.high)),
+        )
         slope = _TRANSITION * length / self._length
         bins = self._bins(Band(kept.low - slope / 2, kept.high + slope / 2))
         inside = np.minimum(bins / self._length - kept.low, kept.high - bins / self._length)
         gain = np.square(np.sin(np.pi / 2 * np.clip(inside / slope + 0.5, 0, 1))).astype(np.float32)
         shifted = np.zeros(length, np.complex64)
         shifted[(bins - round(band.centre * self._length)) % length] = self._spectrum[bins] * gain
-        samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(self._length)
+        samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(
+            self._length
+        )
         return samples[: self.count * length // self._length]

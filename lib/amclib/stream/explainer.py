@@ -32,7 +32,14 @@ class Explainer:
     """With `live`, a map that is due while others are still being made is skipped and counted."""
 
     def __init__(
-        self, model: Model, deliver: Callable[[Attribution], None], rate: float, method: str, label: str, channels: str, live: bool
+        self,
+        model: Model,
+        deliver: Callable[[Attribution], None],
+        rate: float,
+        method: str,
+        label: str,
+        channels: str,
+        live: bool,
     ) -> None:
         self._model, self._live = model, live
         self.set_rate(rate)

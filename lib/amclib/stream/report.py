@@ -31,6 +31,10 @@ class Report:
     bandwidth: float | None = None
     snr_db: float | None = None
 
+    @property
+    def energy(self) -> float:
+        return (self.end_offset - self.start_offset) * 10 ** (self.pwr_db / 10)
+
 
 KEYS: dict[str, type] = {
     "label": str,

@@ -27,7 +27,7 @@ def _limited(draw: Draw, sound: Tensor) -> Tensor:
 
 
 def random_am(draw: Draw, length: int) -> Tensor:
-    source = draw.pick([audio.voice, audio.music, audio.test_tone], [0.55, 0.25, 0.2])
+    source = draw.pick([audio.voice, audio.music, audio.test_tone, audio.modem], [0.5, 0.22, 0.2, 0.08])
     return am(_limited(draw, source(draw, length, draw.log_uniform(0.05, 0.35))), draw.uniform(0.4, 1))
 
 

@@ -29,9 +29,17 @@ def _bursts(iq: Tensor, draw: Draw) -> Tensor:
     return torch.where(waves.random_stretches(draw, length, period, gap_share), iq * gap_level, iq)
 
 
-def _compression(iq: Tensor, draw: Draw) -> Tensor:
-    drive = draw.log_uniform(0.02, 0.5) * draw.chance(0.15)
-    return iq * (1 + drive * (iq * iq.conj()).real).rsqrt()
+def _overdrive(iq: Tensor, draw: Draw) -> Tensor:
+    """A transmitter's amplifier near saturation, and a converter that clipped before the signal was tuned."""
+    power = (iq * iq.conj()).real
+    iq = iq * (1 + draw.log_uniform(0.02, 0.5) * draw.chance(0.15) * power).rsqrt()
+    # Only a signal with one level while it is on survives hard clipping.
+    one_level = power.pow(3).mean(1) * power.mean(1) < 1.1 * power.square().mean(1).square()
+    rows = torch.nonzero(one_level & draw.chance(0.1)[:, 0])[:, 0]
+    off_centre = turn((draw.log_uniform(0.003, 0.15) * draw.sign())[rows] * torch.arange(iq.shape[-1]))
+    limit = (draw.uniform(0.25, 0.9)[rows] * iq[rows].abs().amax(1, keepdim=True))[..., None]
+    clipped = torch.view_as_complex(torch.view_as_real(iq[rows] * off_centre).clamp(-limit, limit))
+    return iq.index_put((rows,), waves.unit_power(clipped * off_centre.conj())) if len(rows) else iq
 
 
 def _multipath(iq: Tensor, draw: Draw) -> Tensor:
@@ -99,6 +107,6 @@ def impair(clean: Tensor, edges: Tensor, draw: Draw, snr_db: Tensor) -> Tensor:
     The filters are circular, so the first and last 32 samples should be dropped.
     """
     empty = waves.power(clean) < 1e-6
-    iq, offset = _mistune(_multipath(_compression(_bursts(clean, draw), draw), draw), draw)
+    iq, offset = _mistune(_multipath(_overdrive(_bursts(clean, draw), draw), draw), draw)
     iq = _front_end(add_noise(iq, draw, snr_db), draw)
     return _channel_filter(iq, draw, edges + offset, empty)

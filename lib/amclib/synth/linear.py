@@ -1,5 +1,7 @@
 """PSK, PAM and QAM."""
 
+import math
+
 import torch
 from torch import Tensor
 
@@ -32,18 +34,38 @@ def map_symbols(label: str, indices: Tensor) -> Tensor:
     return symbols * turn(torch.arange(indices.shape[-1]) / 8) if label == "PI4DQPSK" else symbols
 
 
+def _one_side_cut(wave: Tensor, draw: Draw, symbol_rate: float) -> Tensor:
+    """Near the edge of a receiver's passband, sidelobes survive on one side only, and the tuner centres on those."""
+    side = draw.sign() * draw.chance(0.35)
+    edge = draw.uniform(0.55, 1.3) * symbol_rate
+    corner, poles = draw.log_uniform(0.05, 0.4) * symbol_rate, (draw.integers(3) * side.abs()).float()
+
+    def response(f: Tensor) -> Tensor:
+        inside = f * side + edge
+        lead = torch.atan2(corner, inside.clamp(min=0)) * side / math.tau  # as an audio stage's high-pass gives
+        return torch.sigmoid(inside * 12 / symbol_rate) * turn(lead * poles)
+
+    wave = waves.filtered(wave, response)
+    return wave * turn(-side * draw.uniform(0, 1) * min(symbol_rate, 0.1) * torch.arange(wave.shape[-1]))
+
+
 def random_linear(label: str, draw: Draw, length: int) -> Tensor:
     # Small transmitters send BPSK with hardly any shaping, which the denser constellations never are.
     plain = {"BPSK": 0.4, "QPSK": 0.15}.get(label, 0.06)
-    kind = draw.pick(["root", "full", "smooth", "square"], [0.88 * (1 - plain), 0.12 * (1 - plain), plain / 2, plain / 2])
-    stretch = draw.shared.uniform(1, 2) if kind == "square" else 1
+    kind = draw.pick(
+        ["root", "full", "smooth", "square"], [0.88 * (1 - plain), 0.12 * (1 - plain), plain / 2, plain / 2]
+    )
+    stretch = draw.shared.uniform(1, 2.5) if kind == "square" else 1
     count = waves.symbol_count(length, waves.random_samples_per_symbol(draw) * stretch)
     indices = waves.random_bits(draw, count) if label == "BPSK" else draw.integers(len(CONSTELLATIONS[label]), count)
     symbols = map_symbols(label, indices)
     if kind == "square":
-        return waves.hold(symbols, length)
+        return _one_side_cut(waves.hold(symbols, length), draw, count / length)
     if kind == "smooth":
-        return waves.shape(symbols, length, waves.gaussian(draw.log_uniform(0.4, 2)))
+        wave = waves.shape(symbols, length, waves.gaussian(draw.log_uniform(0.4, 2)))
+        if label == "BPSK":  # a saturated amplifier keeps the level up through a transition
+            wave = wave + 1j * draw.uniform(-0.6, 0.6) * draw.chance(0.25) * (1 - wave.real.square())
+        return _one_side_cut(wave, draw, count / length)
     roll_off = torch.where(draw.chance(0.75), draw.uniform(0.18, 0.52), draw.uniform(0.1, 1))
     pulse = (waves.root_raised_cosine if kind == "root" else waves.raised_cosine)(roll_off)
     wave = waves.shape(symbols, length, pulse)

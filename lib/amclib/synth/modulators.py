@@ -23,7 +23,7 @@ MODULATORS: dict[str, Modulator] = {
     "FM": analog.random_fm,
     "chirp": unkeyed.random_chirp,
     "carrier": unkeyed.random_carrier,
-    "noise": unkeyed.silence,
+    "noise": unkeyed.random_noise,
 }
 
 

@@ -15,7 +15,10 @@ LENGTH = 6144
 _MARGIN = 32
 _ROWS_ALIKE = 4  # rows made in one call, which share their symbol rate and kind
 # The labels that are the most varied or the hardest to tell apart get more of the batch.
-_EXTRA = {"OOK": 1.5, "FM": 1.5, "QAM16": 1.4, "QAM64": 1.4, "BPSK": 1.2, "noise": 1.2, "carrier": 0.6}
+_EXTRA = {
+    **dict.fromkeys(["OOK", "FM", "QAM16", "QAM64", "QPSK", "8PSK", "BPSK", "noise"], 1.5),
+    **dict.fromkeys(["PI4DQPSK", "OFDM", "GFSK", "CPFSK"], 1.3),
+}
 _WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [1.0]
 
 

@@ -48,7 +48,7 @@ class Scene:
             signals, self.emitters = _busy_band(self._draw, snr_db)
             self._noise_level = _AMPLITUDE
         else:
-            signals = modulate(name, self._draw, _CHANNEL_PERIOD)[0]
+            signals = modulate(name, self._draw, _CHANNEL_PERIOD)[0] * (name != "noise")
             low, high = band_edges(signals[None], 0.99)[0].tolist()
             self.emitters = [Emitter(name, (low + high) / 2, high - low, snr_db, 0, _CHANNEL_PERIOD)]
             self._noise_level = _AMPLITUDE * 10 ** (-snr_db / 20)

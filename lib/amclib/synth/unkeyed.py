@@ -25,9 +25,21 @@ def random_chirp(draw: Draw, length: int) -> Tensor:
 
 def random_carrier(draw: Draw, length: int) -> Tensor:
     frequency = draw.uniform(-1, 1) * draw.pick([0.0, 0.06, 0.45], [0.4, 0.45, 0.15])
-    return turn(frequency * torch.arange(length))
+    # The scanner zooms in on a carrier until its oscillator's drift shows.
+    drift = draw.normal() * draw.log_uniform(1e-7, 3e-6) * draw.chance(0.3) * (torch.arange(length) - length / 2)
+    return waves.frequency_modulate(
+        frequency + drift + draw.normal(length) * draw.log_uniform(1e-3, 0.015) * draw.chance(0.3)
+    )
 
 
-def silence(draw: Draw, length: int) -> Tensor:
-    """The `noise` label sends nothing. The channel adds the noise."""
-    return torch.zeros(draw.rows, length, dtype=torch.complex64)
+def random_noise(draw: Draw, length: int) -> Tensor:
+    """Mostly nothing, to which the channel adds white noise. Otherwise filtered noise, or clicks.
+
+    Clicks are static, or a converter whose input is so quiet that it only now and then steps by one.
+    """
+    clicks = draw.chance(0.14)
+    heights = torch.where(draw.chance(0.5), draw.noise(length), turn(draw.integers(4, length) / 4))
+    sparse = heights * (draw.uniform(0, 1, length) < draw.log_uniform(1 / 1500, 1 / 25))
+    corner, order = torch.where(clicks, draw.log_uniform(0.1, 0.4), draw.uniform(0.27, 0.47)), draw.log_uniform(3, 30)
+    source = torch.where(clicks, sparse, draw.noise(length) * draw.chance(0.3))
+    return waves.filtered(source, lambda f: (1 + (f / corner).abs() ** order).rsqrt())

@@ -83,5 +83,6 @@ def random_bits(draw: Draw, count: int) -> Tensor:
     bits = (draw.uniform(0, 1, count) < ones).long()
     bits = torch.where(draw.chance(0.15), bits[:, position // 2] ^ (position % 2), bits)
     filler = torch.where(draw.chance(0.75), position % 2, (position % 8 == 0).long())
+    filler = torch.where(draw.chance(0.12), draw.integers(2), filler)  # a lead-in, or a payload of zeros
     share = draw.uniform(0.1, 0.6) * draw.chance(0.35)
     return torch.where(random_stretches(draw, count, draw.log_uniform(48, 400), share), filler, bits)

@@ -1,6 +1,5 @@
 """amc.recording_source."""
 
-from collections import deque
 from collections.abc import Iterator
 
 import pmt
@@ -23,16 +22,13 @@ class recording_source(ChunkSource):
 
 
 def _tagged(playback: Playback) -> Iterator[Chunk]:
-    waiting = deque([(0, tags.RX_RATE, pmt.from_double(playback.sample_rate))])
-    for capture in playback.captures:
-        waiting.append((capture.start, tags.RX_FREQ, pmt.from_double(capture.frequency)))
-        if capture.time is not None and capture.time >= 0:
-            waiting.append((capture.start, tags.RX_TIME, tags.time_value(capture.time)))
-    start = 0
-    for samples in playback.chunks():
-        due = []
-        while waiting and waiting[0][0] < start + len(samples):
-            offset, key, value = waiting.popleft()
-            due.append((offset - start, key, value))
-        yield samples, due
-        start += len(samples)
+    for samples, capture in playback.pieces():
+        values = {}
+        if capture:
+            values = {
+                tags.RX_RATE: pmt.from_double(playback.sample_rate),
+                tags.RX_FREQ: pmt.from_double(capture.frequency),
+            }
+            if capture.time is not None and capture.time >= 0:
+                values[tags.RX_TIME] = tags.time_value(capture.time)
+        yield samples, [(0, key, value) for key, value in values.items()]

@@ -1,0 +1,67 @@
+"""gr-amc explain."""
+
+from pathlib import Path
+
+import click
+
+from amcapp import options
+
+
+@click.command()
+@options.recording
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="An .html or .png file to write.")
+@click.option("--method", default="auto", help="saliency, integrated_gradients, deeplift, lime or shap.")
+@click.option("--label", default="", help="Explain this label. For a data set: the class to set side by side.")
+@click.option("--channels", default="iq", metavar="iq|ap", help="Score I and Q, or amplitude and phase.")
+@click.option("--signals", default=4, show_default=True, type=click.IntRange(1, 24), help="The most signals to draw.")
+@click.option("--tuned", is_flag=True, help="SOURCE is one tuned channel, as for classify. Don't scan it.")
+@click.option("--min-snr", type=float, metavar="DB", help="For a data set: leave out the frames under this.")
+@options.model
+def explain(
+    source: str,
+    rate: float | None,
+    freq: float | None,
+    format: str,
+    output: Path | None,
+    method: str,
+    label: str,
+    channels: str,
+    signals: int,
+    tuned: bool,
+    min_snr: float | None,
+    model: str,
+    device: str,
+) -> None:
+    """Draw why the model answered as it did.
+
+    SOURCE is a recording, whose strongest signals are explained, or a labelled data set (.npz). The report goes to
+    NAME-explained.html in this folder unless -o names it.
+    """
+    from amclib.errors import InputError
+
+    if output is None:
+        output = Path(f"{Path(source).stem}-explained.html")
+        if output.exists():
+            raise InputError(f"{output} exists. Name it with -o to replace it")
+    options.check_output(output, ".html", ".png")
+
+    from amclib.models.load import load_model
+    from amclib.reports import pages
+    from amclib.reports.case import Investigator
+
+    investigator = Investigator(load_model(model, device), method, channels)
+    if source.lower().endswith(".npz") and not format:
+        from amclib.datasets.npz import read_npz
+        from amclib.reports.dataset import dataset_sections
+
+        sections = dataset_sections(investigator, read_npz(Path(source), min_snr), label)
+    else:
+        from amcapp.progress import progress_bar
+        from amclib.recordings.formats import open_recording
+        from amclib.reports.recording import recording_sections
+
+        playback = open_recording(source, rate, freq, format)
+        with progress_bar("Reading", playback.length) as advance:
+            sections = recording_sections(investigator, playback, label, signals, tuned, advance)
+    pages.write_report(output, Path(source).name, sections)
+    click.echo(f"Wrote {click.format_filename(output)}")

@@ -1,0 +1,44 @@
+"""The entry point. Subcommands import torch and GNU Radio only when they run, so that --help is quick."""
+
+import logging
+import os
+import sys
+
+import click
+
+from amcapp.classify import classify
+from amcapp.demo import demo
+from amcapp.explain import explain
+from amcapp.scan import scan
+from amcapp.train import train
+from amclib.errors import InputError
+
+USER_MISTAKE, INTERRUPTED = 2, 130
+
+
+@click.group(commands=[demo, scan, classify, explain, train], context_settings={"help_option_names": ["-h", "--help"]})
+def cli() -> None:
+    """Name the modulation of radio signals, and see why. Start with `gr-amc demo`."""
+
+
+def main() -> None:
+    logging.basicConfig(format="gr-amc: %(message)s")
+    try:
+        sys.exit(cli.main(sys.argv[1:] or ["--help"], "gr-amc", standalone_mode=False))
+    except click.Abort:
+        sys.exit(INTERRUPTED)
+    except click.ClickException as error:
+        _refuse(error.format_message())
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
+    except ModuleNotFoundError as error:
+        if error.name is None or error.name.partition(".")[0] not in ("gnuradio", "pmt"):
+            raise
+        _refuse(f"this command needs GNU Radio, which {sys.executable} can't import")
+
+
+def _refuse(message: str) -> None:
+    click.echo(f"gr-amc: {' '.join(message.splitlines())}", err=True)
+    sys.exit(USER_MISTAKE)

@@ -1,0 +1,116 @@
+id: amc_scanner
+label: Modulation Scanner
+category: '[AMC]'
+flags: [python]
+
+parameters:
+- id: samp_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: center_freq
+  label: Center Frequency
+  dtype: real
+  default: '0'
+- id: report_interval
+  label: Report Interval (s)
+  dtype: real
+  default: '0.25'
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if model else 'part' }
+- id: live
+  label: Live Radio
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
+- id: device
+  label: Device
+  dtype: enum
+  options: [cpu, cuda]
+  option_labels: [CPU, GPU (CUDA)]
+  hide: part
+- id: explain_rate
+  label: Maps per Second
+  category: Explanation
+  dtype: real
+  default: '5'
+  hide: part
+- id: explain_method
+  label: Method
+  category: Explanation
+  dtype: enum
+  options: [auto, integrated_gradients, saliency, deeplift, lime, shap]
+  option_labels: [Automatic, Integrated Gradients, Saliency, DeepLIFT, LIME, SHAP]
+  hide: part
+- id: explain_channels
+  label: Channels
+  category: Explanation
+  dtype: enum
+  options: [iq, ap]
+  option_labels: [I and Q, Amplitude and phase]
+  hide: part
+- id: explain_label
+  label: Label
+  category: Explanation
+  dtype: string
+  default: ''
+  hide: part
+
+inputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: cmd
+  optional: true
+
+outputs:
+- domain: message
+  id: class
+  optional: true
+- domain: message
+  id: attribution
+  optional: true
+
+asserts:
+- ${ samp_rate >= 1 }
+- ${ explain_rate >= 0 }
+- ${ 0.001 <= report_interval <= 3600 }
+- ${ not model or model.lower().endswith(('.safetensors', '.pt', '.pth', '.pt2')) }
+
+templates:
+  imports: from gnuradio import amc
+  make: >-
+    amc.scanner(${samp_rate}, center_freq=${center_freq}, model=${model}, report_interval=${report_interval},
+    explain_rate=${explain_rate}, explain_method='${explain_method}', live=${live}, device='${device}',
+    explain_label=${explain_label}, explain_channels='${explain_channels}')
+  callbacks:
+  - set_samp_rate(${samp_rate})
+  - set_center_freq(${center_freq})
+  - set_explain_rate(${explain_rate})
+
+documentation: |-
+  Finds each signal in a band, tunes to it, and names its modulation.
+
+  Input:
+    Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
+    cmd: a dictionary or a pair with freq, rate or explain (a map for the next decision).
+
+  Output:
+    class: a PDU for each report, with signal_id, label, confidence, frequency, bandwidth and SNR. The vector holds the probabilities.
+    attribution: the scores behind a decision, with its segments, reading and reliability.
+
+  Parameters:
+    Center Frequency: the radio's tuning in Hz, until a tag gives it.
+    Report Interval: seconds between the reports of a signal that goes on.
+    Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
+    Live Radio: drop maps, and then samples, rather than make the source wait.
+    Maps per Second: the most maps in a second of signal.
+    Method, Channels: how the scores are made, and for what.
+    Label: explain this label, not the likeliest.
+
+file_format: 1

@@ -1,0 +1,16 @@
+"""Attribution-guided attenuation: a signal with the stretches that score little turned down."""
+
+import numpy as np
+from scipy import ndimage
+
+WEAK_GAIN = 0.5
+_WEAK_SHARE = 0.25
+
+
+def attenuation(sample_scores: np.ndarray) -> np.ndarray:
+    """A gain for each sample. Weak is under a quarter of the mean score, over an eighth of the signal or more.
+
+    Anything finer would be amplitude modulation of its own, which changes the answer far more often than it mends it.
+    """
+    slow = ndimage.uniform_filter1d(sample_scores, max(sample_scores.shape[-1] // 8, 32) | 1)
+    return np.where(slow < _WEAK_SHARE * slow.mean(-1, keepdims=True).clip(0), WEAK_GAIN, 1).astype(np.float32)

@@ -1,0 +1,1 @@
+"""Explanations drawn for people, as HTML or PNG."""

@@ -1,0 +1,84 @@
+"""Sections of text and plots, written as one HTML file or one PNG."""
+
+import base64
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure, SubFigure
+
+from amclib.files import replacing
+
+_WIDTH_INCHES, _DPI = 13.0, 110
+_LINE_INCHES, _LINE_CHARACTERS = 0.23, 165
+_STYLE = {
+    "text.parse_math": False,  # a label with dollar signs is no formula
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.framealpha": 0.9,
+}
+_CSS = "body{font:16px/1.5 system-ui,sans-serif;max-width:1300px;margin:2em auto;padding:0 1em;color:#1f2937;background:#fff}img{width:100%}"
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    paragraphs: list[str]
+    draw: Callable[[SubFigure], None] | None = None
+    height_inches: float = 0.01
+
+
+def write_report(path: Path, source_name: str, sections: list[Section]) -> None:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), replacing(path) as partial:
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        if path.suffix.lower() == ".png":
+            partial.write_bytes(_poster(sections))
+        else:
+            partial.write_text(_page(source_name, sections), "utf-8", "replace")
+
+
+def _png(figure: Figure) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=_DPI)
+    return data.getvalue()
+
+
+def _page(source_name: str, sections: list[Section]) -> str:
+    title = escape(f"Why gr-amc answered as it did on {source_name}")
+    parts = [
+        f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_CSS}</style><h1>{title}</h1>'
+    ]
+    for section in sections:
+        parts += [f"<h2>{escape(section.title)}</h2>", *(f"<p>{escape(text)}</p>" for text in section.paragraphs)]
+        if section.draw:
+            figure = Figure((_WIDTH_INCHES, section.height_inches), layout="constrained")
+            section.draw(figure.add_subfigure(figure.add_gridspec()[0]))
+            picture = base64.b64encode(_png(figure)).decode()
+            parts.append(f'<img alt="Plots: {escape(section.title)}" src="data:image/png;base64,{picture}">')
+    return "\n".join([*parts, "</html>\n"])
+
+
+def _poster(sections: list[Section]) -> bytes:
+    texts = [
+        [line for text in section.paragraphs for line in textwrap.wrap(text, _LINE_CHARACTERS)] for section in sections
+    ]
+    heights = [
+        h for s, lines in zip(sections, texts, strict=True) for h in (_LINE_INCHES * (len(lines) + 2), s.height_inches)
+    ]
+    figure = Figure((_WIDTH_INCHES, sum(heights)), layout="constrained")
+    grid = figure.add_gridspec(len(heights), height_ratios=heights)
+    for number, (section, lines) in enumerate(zip(sections, texts, strict=True)):
+        heading, line_share = figure.add_subfigure(grid[2 * number]), 1 / (len(lines) + 2)
+        heading.text(0.01, 1 - 0.4 * line_share, section.title, size=13, weight="bold", va="top")
+        heading.text(0.01, 1 - 1.8 * line_share, "\n".join(lines), size=10, va="top", linespacing=1.5)
+        if section.draw:
+            section.draw(figure.add_subfigure(grid[2 * number + 1]))
+    return _png(figure)

@@ -1,0 +1,69 @@
+"""Other bands to look at, for the signals whose 99% bandwidth is a poor guide to their centre or scale."""
+
+import numpy as np
+from scipy import fft
+
+from amclib.scan.bands import Band, runs, smoothed
+from amclib.scan.tuner import FILL, Tuner
+
+_LONG_PULSE = 40  # samples at the first scale, where a window would hold hardly an edge
+_MOST_CYCLES = 1 << 14
+_SQUARED_SAMPLES = 256  # short enough for Doppler drift not to smear the line
+
+
+def _on(samples: np.ndarray) -> np.ndarray:
+    amplitude = smoothed(abs(samples), 5)
+    on: np.ndarray = amplitude > 0.45 * np.average(amplitude, weights=amplitude**2 + 1e-35)
+    return on
+
+
+def has_gaps(samples: np.ndarray) -> bool:
+    return any(end - start > _LONG_PULSE // 2 for start, end in runs(~_on(samples)))
+
+
+def keying_band(tuner: Tuner, band: Band) -> Band | None:
+    """The band that suits the pulses, if there are several long ones and they share one frequency.
+
+    The bandwidth of slow on-off keying is set by its edges and by clipping, and says little of its pulses.
+    """
+    narrowed = min(band.width, _MOST_CYCLES / tuner.count) / 2
+    peak = tuner.peak(band)
+    seen = band if 2 * narrowed == band.width else Band(peak - narrowed, peak + narrowed)
+    on = _on(tuner.tune(seen, seen))
+    pulses = [end - start for start, end in runs(on) if end - start > 4]
+    if len(pulses) < 3 or ((short := float(np.quantile(pulses, 0.25))) < _LONG_PULSE and seen is band):
+        return None
+    # A cheap oscillator wanders while it is on, so its line can be wider than its pulses make it.
+    frequencies, density = tuner.density(band)
+    distances = abs(frequencies - peak)
+    order = distances.argsort()
+    most = distances[order[np.searchsorted(density[order].cumsum(), 0.65 * density.sum())]]
+    half_width = max(1.6 * len(on) / tuner.count / short, 1.5 * most)
+    keyed = Band(peak - half_width, peak + half_width)
+    # A packet of FSK is a long pulse too, but neither of its tones is on throughout.
+    return keyed if keyed.width < band.width / 3 and _on(tuner.tune(keyed, keyed)).mean() > 0.9 * on.mean() else None
+
+
+def suppressed_carrier_band(tuner: Tuner, band: Band, middle: Band) -> Band | None:
+    """The band around the carrier of a two-phase signal that a filter has left lopsided. Squaring shows that carrier."""
+    if abs(middle.centre - band.centre) < 0.06 * band.width or band.width * tuner.count < 2 * _SQUARED_SAMPLES * FILL:
+        return None
+    samples = tuner.tune(band, band)
+    parts = samples[: len(samples) // _SQUARED_SAMPLES * _SQUARED_SAMPLES].reshape(-1, _SQUARED_SAMPLES)
+    lines = abs(fft.fft(parts**2, 2 * _SQUARED_SAMPLES)).sum(0)
+    if lines.max() < 0.4 * np.square(abs(parts)).sum():
+        return None
+    carrier = band.centre + fft.fftfreq(len(lines))[lines.argmax()] / 2 * len(samples) / tuner.count
+    half_width = max(min(carrier - band.low, band.high - carrier), band.width / 6)
+    return Band(carrier - half_width, carrier + half_width)
+
+
+def other_scales(band: Band, middle: Band, reach: Band) -> list[Band]:
+    """Closer in, for a signal with wide skirts or on a pedestal, and further out, for weak sidebands."""
+    scales = []
+    if band.width > 1.8 * middle.width:
+        half_width = max(0.7 * middle.width, band.width / 12)
+        scales.append(Band(middle.centre - half_width, middle.centre + half_width))
+    if reach.width > 3 * band.width:
+        scales.append(reach)
+    return [*scales, Band(band.centre - 0.85 * band.width, band.centre + 0.85 * band.width)]
