@@ -1,7 +1,7 @@
 """Reports gathered into the rows of a table."""
 
 import threading
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from rich.table import Table
@@ -21,19 +21,19 @@ class Row:
     first_seen: float
     last_seen: float = 0.0
     samples: int = 0
-    energy: Counter[str] = field(default_factory=Counter)
-    sums: Counter[tuple[str, str]] = field(default_factory=Counter)
+    energy: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    sums: defaultdict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
 
     def add(self, report: Report) -> None:
         length, energy = report.end_offset - report.start_offset, report.energy
         self.last_seen, self.samples = report.end_offset / report.sample_rate, self.samples + length
-        self.energy[report.label] += energy  # type: ignore[assignment]
+        self.energy[report.label] += energy
         for key in ("confidence", "center_frequency", "bandwidth", "snr_db"):
             self.sums[report.label, key] += energy * (getattr(report, key) or 0)
 
     @property
     def label(self) -> str:
-        return self.energy.most_common(1)[0][0]
+        return max(self.energy, key=self.energy.__getitem__)
 
     def mean(self, key: str) -> float:
         return self.sums[self.label, key] / self.energy[self.label]
@@ -41,7 +41,7 @@ class Row:
     @property
     def confidence(self) -> float:
         """Reports with another label count against it."""
-        return self.sums[self.label, "confidence"] / self.energy.total()
+        return self.sums[self.label, "confidence"] / sum(self.energy.values())
 
     def answer(self) -> list[Text | str]:
         # A label is a user's text, never markup.
@@ -99,7 +99,7 @@ class Summary:
         table, rows = new_table("Frequency", "Label", "Confidence", "Share", "Power", "Seen (s)"), self.rows(most)
         total = sum(row.samples for row in rows)
         for row in rows:
-            share, power = f"{row.samples / total:.1%}", f"{decibels(row.energy.total() / row.samples):.0f} dB"
+            share, power = f"{row.samples / total:.1%}", f"{decibels(sum(row.energy.values()) / row.samples):.0f} dB"
             seen = f"{row.first_seen:.2f}-{row.last_seen:.2f}"
             table.add_row(format_hertz(row.mean("center_frequency")), *row.answer(), share, power, seen)
         return self._captioned(table, "Not one whole window of samples.")

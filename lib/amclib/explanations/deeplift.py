@@ -51,7 +51,9 @@ def _graph(model: Model, key: object, function: Callable[[Tensor], Tensor], exam
         if key not in graphs:
             # oneDNN would hide the gates of a recurrent layer in one operation.
             with torchscript.quietly(), torch.no_grad(), torch.backends.mkldnn.flags(enabled=False):
-                graphs[key] = make_fx(torch.func.functionalize(function))(example.detach().clone())
+                traced = make_fx(function)(example.detach().clone())
+                # A second pass replaces what works in place, which would overwrite the baseline's values.
+                graphs[key] = make_fx(torch.func.functionalize(traced))(example.detach().clone())
         return graphs[key]
 
 

@@ -16,7 +16,8 @@ def integrated_gradients(question: Question) -> Tensor:
     ReLUs make the gradient jump, so the sum alone would need hundreds of steps to come within 2%. What it misses is
     shared out by each score's uncertainty, the squares of its jumps between steps. An ignored input gets none.
     """
-    paths = question.gradients((_NODES.to(question.inputs) + 1) / 2) * question.inputs
+    with torch.autocast(question.model.device.type, torch.bfloat16, enabled=question.model.path_in_bfloat16):
+        paths = question.gradients((_NODES.to(question.inputs) + 1) / 2) * question.inputs
     scores = torch.tensordot(_WEIGHTS.to(paths) / 2, paths, 1)
     uncertainty = paths.diff(dim=0).square().sum(0) + 1e-4 * scores.square()
     missing = question.rise().view(-1, 1, 1, 1) - scores.sum((1, 2, 3), keepdim=True)

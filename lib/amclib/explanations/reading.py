@@ -86,7 +86,7 @@ def _envelope(amplitude: np.ndarray, with_surroundings: np.ndarray) -> str:
 def _phase_states(samples: np.ndarray, independent: float) -> tuple[int, float, float]:
     """The least power of the phases that leaves a spectral line, the carrier's frequency, and the line's share."""
     weight, phase, length = abs(samples) ** 2, np.angle(samples), 4 * len(samples)
-    by_chance = min(np.sqrt(1.3 * (np.log(independent) + 3.5) / independent), 0.92)
+    by_chance = min(np.sqrt(1.3 * (np.log(independent) + 3.5) / independent), 0.97)
     for order, least_share in ((1, 0.5), (2, 0.25), (4, 0.08), (8, 0.03)):
         spectrum = abs(fft.fft(weight * np.exp(1j * order * phase), length))
         peak = int(spectrum.argmax())

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from amclib.errors import InputError, first_line
 from amclib.models import torchscript
 from amclib.models.card import EXAMPLE, MAX_CARD_BYTES, Card, parse_card
-from amclib.models.model import Model
+from amclib.models.model import Model, has_fast_bfloat16
 
 
 def amplitude_and_phase(planar: Tensor) -> Tensor:
@@ -24,7 +24,7 @@ class ForeignModel(Model):
     def __init__(self, module: nn.Module, card: Card, device: torch.device, fixed_batch: int | None = None) -> None:
         super().__init__(card, device)
         self.module, self._fixed_batch = module, fixed_batch
-        if card.precision == "bfloat16" and device.type == "cpu" and torch.cpu._is_avx512_bf16_supported():
+        if card.precision == "bfloat16" and has_fast_bfloat16(device):
             self.precision = "bfloat16"
 
     def normalise(self, planar: Tensor, power: Tensor) -> Tensor:
@@ -42,7 +42,7 @@ class ForeignModel(Model):
         return torch.cat([self.module(part) for part in padded.split(self._fixed_batch)])[: len(inputs)]
 
     def fast_embed(self, planar: Tensor) -> Tensor:
-        with torch.autocast("cpu", torch.bfloat16, enabled=self.precision == "bfloat16"):
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
             return self.embed(planar).float()
 
     def head(self, embedding: Tensor, windows: int) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from amclib.models import torchscript
-from amclib.models.network import FEATURE_LIMIT, LONG_LAG, Network, feature_planes, features
+from amclib.models.network import FEATURE_LIMIT, Network, as_image, features, raw_features
 
 
 def is_available() -> bool:
@@ -37,9 +37,8 @@ class Int8Embedding(nn.Module):
             torch.backends.quantized.engine = engine
 
     def forward(self, planar: Tensor) -> Tensor:
-        planes = torch.stack(feature_planes(planar[:, 0], planar[:, 1]), -1)[:, LONG_LAG:]
-        image = torch.quantize_per_tensor(planes, FEATURE_LIMIT / 127, 128, torch.quint8)
-        embedded: Tensor = self.layers(image.unsqueeze(1).permute(0, 3, 1, 2)).dequantize()
+        image = as_image(torch.quantize_per_tensor(raw_features(planar), FEATURE_LIMIT / 127, 128, torch.quint8))
+        embedded: Tensor = self.layers(image).dequantize()
         return embedded.mean((2, 3))
 
 

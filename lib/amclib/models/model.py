@@ -11,11 +11,15 @@ from amclib.errors import InputError
 from amclib.labels import UNKNOWN
 from amclib.models.card import Card
 
-BATCH_SAMPLES = 1 << 15
+BATCH_SAMPLES = 1 << 16
 """Samples in one call of a network: enough to hide the call's cost, few enough to stay in the cache."""
 MAX_GROUP_SAMPLES = 1 << 19
 """The largest decision of a block, and the largest that is explained."""
 _LEAST_POWER, _MOST_POWER = 1e-30, 1e30
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
 
 
 class Decisions(NamedTuple):
@@ -29,6 +33,9 @@ class Model(ABC):
     """A group is one or more consecutive windows that make one decision."""
 
     precision = "float32"
+    """Of `classify`."""
+    path_in_bfloat16 = False
+    """Whether gradients that are averaged along a path may be computed in bfloat16."""
 
     def __init__(self, card: Card, device: torch.device) -> None:
         self.card, self.device = card, device
@@ -61,7 +68,7 @@ class Model(ABC):
         A group that is all zero or not finite comes back blank, with a power of zero.
         """
         iq = self._checked(iq)
-        pairs = torch.from_numpy(np.require(iq, np.complex64, "CW").view(np.float32)).to(self.device)
+        pairs = torch.from_numpy(np.require(iq, np.complex64, ["C", "W"]).view(np.float32)).to(self.device)
         power = torch.linalg.vector_norm(pairs, dim=1).square() / iq.shape[1]
         usable = (power > _LEAST_POWER) & (power < _MOST_POWER)
         if not usable.all():
@@ -78,7 +85,7 @@ class Model(ABC):
     def decide(self, iq: np.ndarray) -> Decisions:
         iq = self._checked(iq)
         probabilities, power = np.empty((len(iq), len(self.labels)), np.float32), np.empty(len(iq), np.float32)
-        step, windows = max(1, BATCH_SAMPLES // iq.shape[1]), iq.shape[1] // self.window
+        step, windows = max(1, 2 * BATCH_SAMPLES // iq.shape[1]), iq.shape[1] // self.window
         with torch.inference_mode():
             for start in range(0, len(iq), step):
                 planar, part_power = self.prepare(iq[start : start + step])

@@ -1,5 +1,7 @@
 """Our network: fixed features, convolutions over each window, a mean over the windows, and a dense head."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -14,27 +16,31 @@ CALIBRATED_WINDOWS = 32
 """The largest group in training. The head treats a larger one as this size, so it errs towards doubt."""
 
 
-def feature_planes(i: Tensor, q: Tensor, long_lag: int = LONG_LAG) -> list[Tensor]:
-    """I, Q, amplitude, power, and the phase step over one sample and over `long_lag`, each (windows, window).
+def raw_features(planar: Tensor) -> Tensor:
+    """(windows, 2, window) to (windows, window - LONG_LAG, FEATURES), since the first samples have no predecessor.
 
-    The steps use x / sqrt(|x|^2 + 0.1), not an angle. That fades smoothly to zero with the signal, so Integrated
-    Gradients has a slope to follow from a blank input.
+    The features are I, Q, amplitude, power, and the phase steps over one sample and over `LONG_LAG`. The steps use
+    x / sqrt(|x|^2 + 0.1), not an angle. That fades smoothly to zero with the signal, so Integrated Gradients has a
+    slope to follow from a blank input.
     """
+    i, q = planar.unbind(1)
     power = torch.addcmul(i * i, q, q)
-    soft = 1.8 * (power + 0.1).rsqrt()
+    soft = (power + 0.1).rsqrt() * 1.8
     u, v = i * soft, q * soft
-    planes = [i, q, power * soft, 0.5 * power]
-    for lag in (1, long_lag):
-        u0, v0 = u.roll(lag, 1), v.roll(lag, 1)
-        planes += [torch.addcmul(u * u0, v, v0), torch.addcmul(v * u0, u, v0, value=-1)]
-    return planes
+    planes = [plane[:, LONG_LAG:] for plane in (i, q, power * soft, 0.5 * power)]
+    u1, v1 = u[:, LONG_LAG:], v[:, LONG_LAG:]
+    for lag in (1, LONG_LAG):
+        u0, v0 = u[:, LONG_LAG - lag : -lag], v[:, LONG_LAG - lag : -lag]
+        planes += [(u1 * u0).addcmul_(v1, v0), (v1 * u0).addcmul_(u1, v0, value=-1)]
+    return torch.stack(planes, -1)
+
+
+def as_image(channels_last: Tensor) -> Tensor:
+    return channels_last.unsqueeze(1).permute(0, 3, 1, 2)
 
 
 def features(planar: Tensor) -> Tensor:
-    """(windows, 2, window) to a channels-last image (windows, FEATURES, 1, window - LONG_LAG)."""
-    # The first samples of a window have no predecessor in it.
-    stacked = torch.stack(feature_planes(planar[:, 0], planar[:, 1]), -1)[:, LONG_LAG:]
-    return stacked.clamp(-FEATURE_LIMIT, FEATURE_LIMIT).unsqueeze(1).permute(0, 3, 1, 2)
+    return as_image(nn.functional.hardtanh(raw_features(planar), -FEATURE_LIMIT, FEATURE_LIMIT))
 
 
 class Head(nn.Module):
@@ -63,21 +69,22 @@ class Network(nn.Module):
         for outputs, kernel, stride in STAGES:
             # Conv2d in channels-last order is several times as fast as Conv1d.
             layers += [nn.Conv2d(inputs, outputs, (1, kernel), (1, stride), (0, kernel // 2), bias=not batch_norm)]
-            layers += [nn.BatchNorm2d(outputs, momentum=0.02)] * batch_norm + [nn.ReLU()]
+            layers += [nn.BatchNorm2d(outputs, momentum=0.02)] * batch_norm + [nn.ReLU(inplace=True)]
             inputs = outputs
         self.convolutions = nn.Sequential(*layers)
         self.head = Head(classes)
 
     def embed(self, planar: Tensor) -> Tensor:
         """(windows, 2, window) to (windows, embedding)."""
-        return self.convolutions(features(planar)).mean((2, 3))
+        return self.convolutions(features(planar)).mean((2, 3), dtype=torch.float32)
 
     def fold_batch_norms(self) -> "Network":
         folded = Network(self.head.output.out_features)
         folded.head.load_state_dict(self.head.state_dict())
         self.eval()
         for stage in range(len(STAGES)):
-            convolution, norm = self.convolutions[3 * stage : 3 * stage + 2]
+            convolution: Any = self.convolutions[3 * stage]
+            norm: Any = self.convolutions[3 * stage + 1]
             folded.convolutions[2 * stage] = nn.utils.fuse_conv_bn_eval(convolution, norm)
         self.train()
         return folded.eval()

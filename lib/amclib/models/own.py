@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from amclib.models import int8, torchscript
 from amclib.models.card import Card
-from amclib.models.model import Model
+from amclib.models.model import Model, has_fast_bfloat16
 from amclib.models.network import STAGES, Network
 
 
@@ -22,6 +22,7 @@ class OwnModel(Model):
     def __init__(self, network: Network, card: Card, device: torch.device) -> None:
         super().__init__(card, device)
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.path_in_bfloat16 = has_fast_bfloat16(device)
         limits = card.calibration.get("activation_limits", [])
         fastest: nn.Module = _FloatEmbedding(network)
         if device.type == "cpu" and int8.is_available() and len(limits) == len(STAGES):

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 DECIMATION = 2
-_HALF_TAPS = 128
+_HALF_TAPS = 512
 
 
 def to_complex(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -14,7 +14,7 @@ def to_complex(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     from scipy import signal
 
     lags = np.arange(-_HALF_TAPS, _HALF_TAPS + 1)
-    taps = 2 * signal.firwin(len(lags), 0.485, window=("kaiser", 7)) * np.exp(0.5j * np.pi * lags)
+    taps = 2 * signal.firwin(len(lags), 0.496, window=("kaiser", 7)) * np.exp(0.5j * np.pi * lags)
     held, made = np.zeros(_HALF_TAPS, np.float32), 0
     for chunk in chain(chunks, [np.zeros(_HALF_TAPS, np.float32)]):
         # The filter would smear a bad sample over the whole chunk.

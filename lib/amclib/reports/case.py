@@ -32,7 +32,8 @@ class Case:
         found = self.explanation
         second = found.second_pass[0]
         return [
-            f"The weighty segments cover {found.weighty.mean():.0%} of the samples. They read: {found.features[0].reading}.",
+            f"The weighty segments cover {found.weighty.mean():.0%} of the samples. "
+            f"They read: {found.features[0].reading}.",
             f"Reliability {found.reliability[0]:.2f}. With the weak stretches attenuated, the likeliest label is "
             f"{found.model.labels[second.argmax()]} at {second.max():.0%}.",
             self._why_not(),

@@ -42,7 +42,8 @@ def dataset_sections(investigator: Investigator, frames: Frames, label: str) -> 
         for name in known
     }
     notes = [
-        f"{name}: {recall[name]:.0%} of {len(rows[name])} frames right. Commonest reading: {_commonest_reading(explained[name])}."
+        f"{name}: {recall[name]:.0%} of {len(rows[name])} frames right. "
+        f"Commonest reading: {_commonest_reading(explained[name])}."
         for name in known
     ]
     if lacking := [name for name in names if name not in known]:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure, SubFigure
@@ -16,7 +17,7 @@ from amclib.files import replacing
 
 _WIDTH_INCHES, _DPI = 13.0, 110
 _LINE_INCHES, _LINE_CHARACTERS = 0.23, 165
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "text.parse_math": False,  # a label with dollar signs is no formula
     "font.size": 9,
     "axes.titlesize": 10,
@@ -25,7 +26,11 @@ _STYLE = {
     "axes.spines.right": False,
     "legend.framealpha": 0.9,
 }
-_CSS = "body{font:16px/1.5 system-ui,sans-serif;max-width:1300px;margin:2em auto;padding:0 1em;color:#1f2937;background:#fff}img{width:100%}"
+_HEAD = """<!DOCTYPE html>
+<html lang="en"><meta charset="utf-8"><style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 1300px; margin: 2em auto; padding: 0 1em; background: white }
+img { width: 100% }
+</style>"""
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,7 @@ def _png(figure: Figure) -> bytes:
 
 def _page(source_name: str, sections: list[Section]) -> str:
     title = escape(f"Why gr-amc answered as it did on {source_name}")
-    parts = [
-        f'<!DOCTYPE html>\n<html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_CSS}</style><h1>{title}</h1>'
-    ]
+    parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1>"]
     for section in sections:
         parts += [f"<h2>{escape(section.title)}</h2>", *(f"<p>{escape(text)}</p>" for text in section.paragraphs)]
         if section.draw:

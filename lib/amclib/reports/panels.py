@@ -101,13 +101,9 @@ def _distributions(panels: list[Axes], found: Explanation) -> None:
             ours, [0.002, 0.998]
         )
         bins = np.linspace(reach[0] - 0.01, reach[1] + 0.01, int(np.clip(len(ours) ** 0.5 * 1.2, 12, 60)))
-        for values, label, style in (
-            (rest, "the rest", {"color": GREY}),
-            (ours, "weighty", {"color": FOR, "histtype": "step"}),
-        ):
-            axes.hist(
-                values, bins, weights=np.full(len(values), 1 / max(len(values), 1)), label=label, linewidth=1.5, **style
-            )
+        shares = [np.histogram(values, bins)[0] / max(len(values), 1) for values in (rest, ours)]
+        axes.stairs(shares[0], bins, fill=True, color=GREY, label="the rest")
+        axes.stairs(shares[1], bins, color=FOR, linewidth=1.5, label="weighty")
         axes.set(title=title, yticks=[])
     panels[0].legend()
 
@@ -116,7 +112,8 @@ def whole_case(figure: SubFigure, case: Case) -> None:
     found = case.explanation
     layout = ["signal signal signal points", "channels channels channels points", "scores scores scores points"]
     layout += ["close amplitude phase frequency", "contrast contrast contrast labels"]
-    axes = figure.subplot_mosaic([line.split() for line in layout], height_ratios=[1.3, 0.35, 1, 1.4, 1.2])
+    grid: list[Any] = [line.split() for line in layout]
+    axes = figure.subplot_mosaic(grid, height_ratios=[1.3, 0.35, 1, 1.4, 1.2])
     signal(axes["signal"], found)
     axes["signal"].set(title="What the network saw, with the weighty segments shaded", xticklabels=[])
     axes["signal"].legend(**_BESIDE_TITLE)

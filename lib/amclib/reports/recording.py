@@ -22,7 +22,7 @@ def recording_sections(
     """Each signal's strongest report. For a `tuned` channel, the strongest decision for each answer."""
     if label:
         label_index(investigator.model, label)
-    strongest: dict[object, Report] = {}
+    strongest: dict[int | str, Report] = {}
 
     def keep(reports: list[Report]) -> None:
         for report in reports:

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from amclib.models.model import Model
 from amclib.scan.bands import Band, occupied
-from amclib.scan.prefix import has_cyclic_prefix
+from amclib.scan.prefix import prefix_lags
 from amclib.scan.second_looks import has_gaps, keying_band, other_scales, suppressed_carrier_band
 from amclib.scan.spectrogram import History
 from amclib.scan.tracker import Span
@@ -45,7 +45,10 @@ class Examiner:
         core = occupied(span.energy)
         # The window widens a signal by about two bins.
         cycles_per_sample = max(core.width - 2, 0.5) / size * span.on_samples / (span.end - span.start)
-        tuner = self._excerpt(span, size, max(self.first_report_cycles / cycles_per_sample, _CHEAP_EXCERPT))
+        least = self.first_report_cycles / cycles_per_sample
+        # More is better where it is cheap, and slow keying needs enough to hold several pulses.
+        is_keyed = span.on_samples < 0.9 * (span.end - span.start)
+        tuner = self._excerpt(span, size, max(least, _CHEAP_EXCERPT if is_keyed else min(2 * least, _CHEAP_EXCERPT)))
         margin = 1 + core.width / 10
         around = Band(max(core.low - margin, span.extent.low), min(core.high + margin, span.extent.high))
         band, middle = tuner.occupied(around.in_cycles(size), floor, (0.99, 0.85))
@@ -64,6 +67,13 @@ class Examiner:
         self._settle_ofdm(best, span, size, band)
         # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
         return replace(best, band=core.in_cycles(size) if core.width > 12 else band)
+
+    def repeats_throughout(self, span: Span, size: int) -> bool:
+        """Whether one cyclic prefix shows in each half of the span's band, as no narrower signal's would."""
+        band, tuner = span.extent.in_cycles(size), self._excerpt(span, size, 3 * _PREFIX_CYCLES)
+        density = tuner.density(band)[1]
+        halves = density[: len(density) // 2 * 2].reshape(2, len(density) // 2)
+        return bool(set.intersection(*(set(prefix_lags(half).tolist()) for half in halves)))
 
     def _excerpt(self, span: Span, size: int, wanted: float) -> Tuner:
         """The stretch of the span, about `wanted` samples long, that holds the most of its energy."""
@@ -122,7 +132,7 @@ class Examiner:
         probabilities, ofdm, noise = finding.probabilities, labels.index("OFDM"), labels.index("noise")
         for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
             tuner = self._excerpt(span, size, cycles / band.width)
-            if has_cyclic_prefix(tuner.density(band)[1]):
+            if len(prefix_lags(tuner.density(band)[1])):
                 probabilities[ofdm] = _PREFIX_ODDS * (probabilities[ofdm] + probabilities[noise])
                 probabilities /= probabilities.sum()
                 return

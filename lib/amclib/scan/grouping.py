@@ -150,4 +150,7 @@ def _belong_together(lower: Piece, upper: Piece) -> bool:
     strong, weak = (lower, upper) if lower.power > upper.power else (upper, lower)
     touching = upper.bins.start - lower.bins.stop <= max(3, weak.core.width / 2)
     is_lobe = weak.power * _LOBE_RATIO < strong.power and weak.core.width <= 1.2 * strong.core.width + 3
-    return (touching and is_lobe) or lower.core.holds(upper.core.centre)
+    # OFDM leaves its middle carrier empty.
+    alike = weak.power > 0.7 * strong.power and abs(weak.core.width / strong.core.width - 1) < 0.05
+    are_halves = alike and lower.core.gap_to(upper.core) < 0.055 * strong.core.width
+    return (touching and is_lobe) or are_halves or lower.core.holds(upper.core.centre)

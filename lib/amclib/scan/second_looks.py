@@ -45,7 +45,7 @@ def keying_band(tuner: Tuner, band: Band) -> Band | None:
 
 
 def suppressed_carrier_band(tuner: Tuner, band: Band, middle: Band) -> Band | None:
-    """The band around the carrier of a two-phase signal that a filter has left lopsided. Squaring shows that carrier."""
+    """The band around the carrier, which squaring shows, of a two-phase signal that a filter left lopsided."""
     if abs(middle.centre - band.centre) < 0.06 * band.width or band.width * tuner.count < 2 * _SQUARED_SAMPLES * FILL:
         return None
     samples = tuner.tune(band, band)

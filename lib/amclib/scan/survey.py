@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from amclib.models.model import Model
-from amclib.scan.bands import Band, occupied
+from amclib.scan.bands import Band, occupied, smoothed
 from amclib.scan.detector import busy_bins, find_pieces
 from amclib.scan.examiner import LEAST_WINDOWS, Examiner, Finding
 from amclib.scan.floor import NoiseFloor
@@ -48,14 +48,19 @@ class Survey:
         # A model without a noise label would give noise a name too.
         if "noise" not in self._model.labels or not block.mean.any():
             return
-        band, alone = occupied(self._level, 0.995), self._level.sum() > 0.8 * block.mean.sum()
-        # Pilots, echoes and packets of several levels put a wide OFDM signal above its own floor, all across it.
-        if not alone and occupied(block.mean, 0.8).width < 0.55 * band.width:
-            return
+        band = occupied(self._level, 0.995)
         span = Span(block.start, block.end, self._level, band, on_samples=len(block.samples))
+        spectrum = smoothed(block.mean, 9)
+        if np.sort(spectrum)[-block.size // 10 :].sum() > 0.45 * spectrum.sum():
+            return  # narrower signals hold the power
+        # Pilots, echoes and packets of several levels put a wide OFDM signal above its own floor. Others stay on it.
+        is_ofdm = self._examiner.repeats_throughout(span, block.size)
+        if not is_ofdm and (spectrum > 3 * self._level).any():
+            return
         probabilities = self._examiner.examine(span, self._level / 100, _WHOLE_BAND).probabilities
         label = self._model.labels[probabilities.argmax()]
-        if probabilities.max() > 0.8 and (label == "OFDM" or (alone and label not in ("noise", "carrier"))):
+        fits = label == "OFDM" if is_ofdm else label not in ("OFDM", "noise", "carrier")
+        if fits and probabilities.max() > 0.8:
             self._floor.reject(slice(int(band.low), int(np.ceil(band.high))))
             self._level = self._floor.level(block)
 

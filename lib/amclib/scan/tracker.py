@@ -38,7 +38,7 @@ class Track:
     level: float
     """Its power while it is on."""
     last_seen: int
-    extent: Band = Band(0, 0)
+    extent: Band
     """Where it stands above the floor, skirts included."""
     signal_id: int | None = None
     """Given with its first report, so that noise uses up none."""
@@ -69,7 +69,7 @@ class Tracker:
             fits = fits or [n for n in seen if _is_in_skirt(self.tracks[n], whole)]
             if not fits:
                 fits = [len(self.tracks)]
-                self.tracks.append(Track(whole.core, whole.peak, 0.0, block.start))
+                self.tracks.append(Track(whole.core, whole.peak, 0.0, block.start, whole.core))
             best = max(fits, key=lambda n: (self.tracks[n].span is not None, self.tracks[n].level))
             seen.setdefault(best, []).extend(sighting.pieces)
             for number in set(fits) - set(seen):

@@ -51,7 +51,7 @@ class Tuner:
         return float(frequencies[smoothed(density, 9).argmax()])
 
     def tune(self, band: Band, room: Band) -> np.ndarray:
-        """The excerpt with `band` centred and filling `FILL`. Half its width more is kept on each side, within `room`."""
+        """The excerpt with `band` centred and filling `FILL`. Half as much again is kept on each side, in `room`."""
         length = fast_length(round(0.9 * band.width / FILL * self._length))
         kept = Band(
             max(band.low - band.width / 2, min(room.low, band.low)),

@@ -19,7 +19,7 @@ _LIVE_BACKLOG = 64  # a radio hands over many small buffers at once after a paus
 class ChannelClassifier(Engine):
     def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, windows: int = 32, live: bool = False) -> None:
         windows = require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
-        threads = min(usable_cores(), _MAX_THREADS)
+        threads = min(usable_cores() + 1, _MAX_THREADS)  # the spare one works while another waits to publish
         super().__init__(model, tuning, deliver, live, threads, _LIVE_BACKLOG if live else 2 * threads)
         self._framer = Framer(windows * model.window)
 

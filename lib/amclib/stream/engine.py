@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,6 +42,11 @@ class Engine(ABC):
         if tuning != self.tuning:
             self._cut()
             self.tuning = tuning
+
+    def renumber(self, offset: int) -> None:
+        """After `finish`, the next sample gets this number. The clock runs on."""
+        self.tuning = replace(self.tuning, known_offset=offset, known_time=self.tuning.time_of(self.offset))
+        self.offset = offset
 
     def finish(self) -> None:
         """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""

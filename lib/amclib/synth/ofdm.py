@@ -8,7 +8,7 @@ from amclib.synth.draw import Draw, turn
 
 
 def ofdm(grid: Tensor, size: int, prefix: int) -> Tensor:
-    """Symbols (rows, count, carriers), centred in an inverse FFT of `size`, each behind `prefix` of its last samples."""
+    """Symbols (rows, count, carriers), centred in an inverse FFT of `size`, each behind its last `prefix` samples."""
     carriers = grid.shape[-1]
     spectrum = grid.new_zeros(*grid.shape[:2], size)
     spectrum[..., (torch.arange(carriers) - carriers // 2) % size] = grid

@@ -13,6 +13,7 @@ from amclib.files import replacing
 from amclib.labels import LABELS, WINDOW
 from amclib.models import int8
 from amclib.models.card import Card
+from amclib.models.model import has_fast_bfloat16
 from amclib.models.network import Network
 from amclib.models.weights import ARCHITECTURE, save_weights
 from amclib.synth.pool import Pool
@@ -77,10 +78,9 @@ def _planar(iq: Tensor) -> Tensor:
 
 def _loss(network: Network, groups: Tensor, targets: Tensor) -> Tensor:
     """The whole group's loss, and that of its parts, which gives many more labels for the same convolutions."""
-    windows, kind = groups.shape[1], groups.device.type
-    fast_bfloat16 = torch.cuda.is_bf16_supported() if kind == "cuda" else torch.cpu._is_avx512_bf16_supported()
-    with torch.autocast(kind, torch.bfloat16, enabled=fast_bfloat16):
-        embeddings = network.embed(groups.flatten(0, 1)).float()
+    windows = groups.shape[1]
+    with torch.autocast(groups.device.type, torch.bfloat16, enabled=has_fast_bfloat16(groups.device)):
+        embeddings = network.embed(groups.flatten(0, 1))
     loss = groups.new_zeros(())
     for size, weight in {1: 0.3, min(windows, 4): 0.4, windows: 1.0}.items():
         logits = network.head(embeddings.unflatten(0, (-1, size)).mean(1), size)

@@ -42,7 +42,7 @@ def _metadata(report: Report, labels: tuple[str, ...]) -> Pmt:
     metadata = _shared_entries(labels, _slow_values(report))
     for (key, convert), value in zip(_FAST_ENTRIES, _fast_values(report), strict=True):
         if value is not None:
-            metadata = pmt.dict_add(metadata, key, convert(value))
+            metadata = pmt.acons(key, convert(value), metadata)  # dict_add would search for the key first
     return metadata
 
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("gnuradio.amc")
 CLASS, ATTRIBUTION, CMD = map(pmt.intern, ("class", "attribution", "cmd"))
 WORK_DONE = -1
-_BUFFER_SAMPLES = 1 << 17
+_BUFFER_SAMPLES = 1 << 18
 
 
 class ReportingBlock(gr.sync_block):
@@ -120,7 +120,8 @@ class ReportingBlock(gr.sync_block):
 
     def _feed(self, samples: np.ndarray) -> None:
         engine, first = self._engine, self.nitems_read(0)
-        engine.offset = first  # it starts again from zero when a flowgraph is run a second time
+        if engine.offset != first:  # GNU Radio counts from zero again after a restart, and sometimes after unlock()
+            engine.renumber(first)
         while self._changes:
             engine.retune(**self._changes.popleft())
         if engine.live and engine.tuning.known_time is None:

@@ -1,0 +1,6 @@
+# GNU Radio has no type information, and without this mypy takes python/gnuradio for the whole package.
+from typing import Any
+
+blocks: Any
+gr: Any
+soapy: Any

@@ -1,0 +1,42 @@
+"""Playing samples through a block in a real flowgraph."""
+
+import time
+
+import numpy as np
+import pmt
+from gnuradio import blocks, gr
+
+
+def tag(offset, key, value):
+    return gr.tag_utils.python_to_tag((offset, pmt.intern(key), value, pmt.PMT_F))
+
+
+def messages(store):
+    """Each PDU's metadata, with its vector under "vector"."""
+    pdus = (store.get_message(number) for number in range(store.num_messages()))
+    return [{**pmt.to_python(pmt.car(p)), "vector": np.array(pmt.f32vector_elements(pmt.cdr(p)))} for p in pdus]
+
+
+def build(block, *upstream, ports=("class", "attribution")):
+    top, stores = gr.top_block(), [blocks.message_debug() for _ in ports]
+    top.connect(*upstream, block)
+    for port, store in zip(ports, stores, strict=True):
+        top.msg_connect(block, port, store, "store")
+    return top, stores
+
+
+def play(block, iq, tags=(), chunk=None):
+    """The class PDUs and the attribution PDUs."""
+    source = blocks.vector_source_c(np.asarray(iq, np.complex64), tags=list(tags))
+    if chunk:
+        source.set_max_noutput_items(chunk)
+    top, stores = build(block, source)
+    top.run()
+    return [messages(store) for store in stores]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the flowgraph made no progress"
+        time.sleep(0.01)

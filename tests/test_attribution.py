@@ -1,0 +1,149 @@
+"""The five methods against their axioms and against Captum."""
+
+import copy
+
+import numpy as np
+import pytest
+import torch
+from captum import attr
+
+import amclib
+import networks
+import signals
+from amclib.explanations.methods import METHODS, choose_method
+from amclib.models.own import OwnModel
+
+pytestmark = pytest.mark.filterwarnings("ignore:Setting forward", "ignore:Input Tensor")
+IQ = np.concatenate([signals.noisy(wave, 15) for wave in (signals.psk(512), signals.fsk(512))]).reshape(-1, 128)
+PATCHES = (torch.arange(256) // 8).view(1, 2, 128)
+COMPLETE = ["integrated_gradients", "deeplift", "shap"]
+
+
+def correlation(ours, theirs):
+    return min(np.corrcoef(np.ravel(a), np.ravel(b))[0, 1] for a, b in zip(ours, np.asarray(theirs), strict=True))
+
+
+def rise(model, found):
+    planar = model.prepare(found.samples)[0]
+    return (model.logits(planar) - model.logits(planar * 0)).detach().numpy()[range(len(planar)), found.targets]
+
+
+@pytest.fixture(scope="module", params=["pt", "pt2"])
+def users(request, tmp_path_factory):
+    return amclib.load_model(networks.save(networks.cnn(), tmp_path_factory.mktemp("net"), request.param))
+
+
+@pytest.mark.parametrize("channels", ["iq", "ap"])
+@pytest.mark.parametrize("method", COMPLETE)
+def test_scores_sum_to_the_rise_of_the_logit(model, users, method, channels):
+    for explained in (model, users):
+        for iq in (IQ, IQ.reshape(2, -1)):
+            found = amclib.explain(explained, iq, method, channels=channels)
+            assert found.scores.shape == (len(iq), 2, iq.shape[1])
+            np.testing.assert_allclose(found.scores.sum((1, 2)), rise(explained, found), rtol=0.02, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_ignored_input_scores_nothing(tmp_path, method):
+    scores = abs(amclib.explain(amclib.load_model(networks.save(networks.HalfBlind(), tmp_path)), IQ, method).scores)
+    # LIME's fit to random trials leaves a little everywhere.
+    assert scores[..., 64:].sum() <= (0.1 if method == "lime" else 1e-4) * scores[..., :64].sum() > 0
+
+
+@pytest.mark.parametrize(
+    ("method", "captum", "least"),
+    [
+        ("saliency", lambda net, x, t: attr.Saliency(net).attribute(x, t, abs=False), 0.9999),
+        (
+            "integrated_gradients",
+            lambda net, x, t: attr.IntegratedGradients(net).attribute(x, target=t, n_steps=300),
+            0.99,
+        ),
+        ("deeplift", lambda net, x, t: attr.DeepLift(net).attribute(x, target=t), 0.999),
+        (
+            "shap",
+            lambda net, x, t: attr.ShapleyValueSampling(net).attribute(x, 0, t, feature_mask=PATCHES, n_samples=100),
+            0.95,
+        ),
+    ],
+)
+def test_scores_agree_with_captum(users, method, captum, least):
+    found = amclib.explain(users, IQ, method)
+    assert (
+        correlation(found.scores, captum(networks.cnn(), networks.planar(IQ), torch.tensor(found.targets)).detach())
+        > least
+    )
+
+
+@pytest.mark.parametrize("method", ["lime", "shap"])
+def test_on_a_linear_network_a_patch_scores_what_captum_loses_by_blanking_it(tmp_path, method):
+    net = networks.linear()
+    found = amclib.explain(amclib.load_model(networks.save(net, tmp_path)), IQ.reshape(1, -1), method, "b")
+    lost = attr.FeatureAblation(net).attribute(networks.planar(IQ), target=1, feature_mask=PATCHES).detach()
+    np.testing.assert_allclose(found.scores[0] * 8 * len(IQ), lost.transpose(0, 1).flatten(1), atol=1e-4)
+
+
+def test_the_shipped_models_few_steps_agree_with_captums_many(model):
+    found = amclib.explain(model, IQ)
+    converged = attr.IntegratedGradients(lambda x: model.logits(x[:, None]))
+    theirs = converged.attribute(networks.planar(IQ), target=torch.tensor(found.targets), n_steps=300)
+    assert correlation(found.scores, theirs) > 0.95
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_scores_change_when_the_weights_are_randomised(model, method):
+    torch.manual_seed(0)
+    network = copy.deepcopy(model.network)
+    for weight in (p for p in network.parameters() if p.ndim > 1):
+        weight.copy_(torch.randn_like(weight) * weight.std())
+    ours, random = (
+        amclib.explain(m, IQ, method, "QPSK").scores for m in (model, OwnModel(network, model.card, model.device))
+    )
+    assert abs(np.corrcoef(ours.ravel(), random.ravel())[0, 1]) < 0.4
+
+
+@pytest.mark.parametrize("method", COMPLETE)
+def test_the_positive_score_falls_on_a_burst(model, method):
+    waves = (signals.psk(1024), signals.fsk(1024), signals.ook(1024), signals.chirp(1024))
+    iq = np.array([signals.noisy(signals.burst(wave, 1500, 4096), 15) for wave in waves])
+    positive = amclib.explain(model, iq, method).scores.clip(0)
+    assert (positive[..., 1500:2524].sum((1, 2)) > 0.8 * positive.sum((1, 2))).all()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_runs_on_a_recurrent_network_of_amplitude_and_phase(tmp_path, method):
+    recurrent = amclib.load_model(networks.save(networks.Recurrent(), tmp_path, input="ap"))
+    found = amclib.explain(recurrent, IQ, method, channels="ap")
+    assert found.scores[:, 0].std() > 0 and found.scores[:, 1].std() > 0
+    if method in COMPLETE:
+        np.testing.assert_allclose(found.scores.sum((1, 2)), rise(recurrent, found), rtol=0.02, atol=1e-5)
+
+
+def test_a_method_that_cannot_run_names_those_that_can(tmp_path):
+    gradientless = amclib.load_model(networks.save(networks.Gradientless(), tmp_path))
+    assert choose_method(gradientless, "auto") == "lime"
+    with pytest.raises(amclib.InputError, match=r"no gradients.*These can: lime, shap$"):
+        amclib.explain(gradientless, IQ, "saliency")
+    with pytest.raises(amclib.InputError, match=r"no rule.*These can: saliency, integrated_gradients, lime, shap$"):
+        amclib.explain(amclib.load_model(networks.save(networks.Normed(), tmp_path)), IQ, "deeplift")
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"method": "magic"}, "deeplift"), ({"label": "APSK"}, "QAM16"), ({"channels": "xy"}, "ap")]
+)
+def test_a_wrong_setting_names_the_choices(model, settings, cause):
+    with pytest.raises(amclib.InputError, match=cause):
+        amclib.explain(model, IQ, **settings)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_bad_samples_get_finite_scores_and_no_reliability(model, method):
+    iq = IQ[:3].copy()
+    iq[0, 5], iq[1] = np.nan, 0
+    found = amclib.explain(model, iq, method)
+    assert np.isfinite(found.scores).all() and found.reliability[:2].tolist() == [0, 0] and found.reliability[2] > 0
+
+
+def test_explaining_works_inside_inference_mode(model):
+    with torch.inference_mode():
+        assert amclib.explain(model, IQ).scores.std() > 0

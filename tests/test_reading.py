@@ -1,0 +1,80 @@
+"""What is made of the scores: segments, readings, reliability and the second pass."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from scipy import stats
+
+import amclib
+import signals
+from amclib.explanations.attenuation import attenuation
+from amclib.explanations.reading import read_features
+from amclib.explanations.reliability import agreement
+from amclib.explanations.segments import find_segments, weighty
+from amclib.synth.pool import OUTLIER, Pool
+
+EVERYTHING = np.ones(4096, bool)
+
+
+@given(arrays(np.float32, st.integers(8, 300), elements=st.floats(-100, 100, width=32)))
+def test_segments_tile_the_scores_and_weigh_their_mean(scores):
+    segments = find_segments(scores)
+    assert [0, *segments[:, 1]] == [*segments[:, 0], len(scores)] and weighty(segments).any()
+    for left, right, weight in segments:
+        assert weight == pytest.approx(scores[int(left) : int(right)].mean(), abs=1e-3)
+
+
+def test_segments_find_levels_of_any_length():
+    scores = np.repeat([0, 3, 0, -2], [40, 7, 300, 90]) + 0.2 * signals.noise(437).real
+    segments = find_segments(scores)
+    assert segments[:, 1].tolist() == [40, 47, 347, 437]
+    assert np.flatnonzero(weighty(segments))[:7].tolist() == list(range(40, 47))
+
+
+@pytest.mark.parametrize(
+    ("wave", "reading"),
+    [
+        (signals.fsk(4096), "constant envelope, two frequency states"),
+        (signals.psk(4096, 2), "varying envelope, two phase states"),
+        (signals.psk(4096, 4), "varying envelope, four phase states"),
+        (signals.psk(4096, 8), "varying envelope, eight phase states"),
+        (signals.ook(4096), "on-off envelope, one steady carrier"),
+        (signals.am(4096), "varying envelope, one steady carrier"),
+        (signals.chirp(4096), "constant envelope, a frequency sweep"),
+        (np.ones(4096), "constant envelope, one steady carrier"),
+        (signals.noise(4096, 5), "noise-like envelope, no phase or frequency states"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_reading_describes_the_samples(wave, reading):
+    assert read_features(signals.noisy(signals.shifted(wave, 0.003)), EVERYTHING).reading == reading
+
+
+def test_a_few_symbols_are_not_read_as_a_carrier():
+    frames = signals.noisy(signals.psk(4096, 8, sps=10)).reshape(-1, 128)
+    assert not any("carrier" in read_features(frame, np.arange(128) < 70).reading for frame in frames)
+
+
+def test_the_reading_comes_from_the_samples_and_not_from_the_label(model):
+    iq = signals.noisy(signals.fsk(4096))[None]
+    true, false = (amclib.explain(model, iq, label=label) for label in ("CPFSK", "QAM16"))
+    assert true.features[0].reading == false.features[0].reading == "constant envelope, two frequency states"
+    assert agreement("CPFSK", true.features[0]) == 1 and agreement("QAM16", true.features[0]) == 0
+    assert true.reliability[0] > 0.8 and false.reliability[0] < 0.01
+
+
+def test_reliability_separates_right_from_wrong(model):
+    iq, classes = Pool(11, 1200).batch(400, 8 * 128)
+    found = amclib.explain(model, iq[classes != OUTLIER].numpy())
+    right, degree = found.targets == classes[classes != OUTLIER].numpy(), found.reliability
+    assert ((degree >= 0) & (degree <= 1)).all()
+    assert stats.mannwhitneyu(degree[right], degree[~right]).statistic / (right.sum() * (~right).sum()) >= 0.85
+
+
+def test_the_second_pass_turns_down_only_what_scores_little(model):
+    found = amclib.explain(model, signals.noisy(signals.burst(signals.psk(2048), 0, 4096))[None])
+    gains = attenuation(found.sample_scores)[0]
+    assert (gains[:1800] == 1).all() and (gains[2500:] == 0.5).all()
+    assert model.answers(found.second_pass) == ["QPSK"]
