@@ -45,6 +45,10 @@ def _open_radio(device: str, rate: float, freq: float | None, gain: float | None
     rate, freq = require_rate("the sample rate", rate), require_number("the frequency", freq, 0)
     try:
         radio = soapy.source(device, "fc32", 1, "", "", [""], [""])
+    except Exception as error:  # each driver has exceptions of its own
+        hint = "Is it plugged in, and its Soapy driver installed?"
+        raise InputError(f"{SOAPY}{device}: {first_line(error).rstrip('.!')}. {hint}") from error
+    try:
         radio.set_sample_rate(0, rate)
         radio.set_frequency(0, freq)
         if radio.has_gain_mode(0):
@@ -53,6 +57,5 @@ def _open_radio(device: str, rate: float, freq: float | None, gain: float | None
             radio.set_gain(0, gain)
         # A radio rounds both to what it can do.
         return Source(radio, radio.get_sample_rate(0), radio.get_frequency(0))
-    except (RuntimeError, ValueError) as error:
-        hint = ". Is it plugged in, and its Soapy driver installed?" if "no match" in str(error) else ""
-        raise InputError(f"{SOAPY}{device}: {first_line(error)}{hint}") from error
+    except Exception as error:
+        raise InputError(f"{SOAPY}{device}: {first_line(error)}") from error
