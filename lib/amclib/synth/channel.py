@@ -98,7 +98,7 @@ def _channel_filter(iq: Tensor, draw: Draw, edges: Tensor, empty: Tensor) -> Ten
 
 def random_snr_db(draw: Draw) -> Tensor:
     usual = torch.where(draw.chance(0.85), draw.uniform(3, 28), draw.uniform(28, 50))
-    return torch.where(draw.chance(0.27), draw.uniform(-8, 5), usual)
+    return torch.where(draw.chance(0.33), draw.uniform(-8, 4), usual)
 
 
 def impair(clean: Tensor, edges: Tensor, draw: Draw, snr_db: Tensor) -> Tensor:

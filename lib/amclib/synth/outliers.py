@@ -29,11 +29,29 @@ def _hopper(draw: Draw, length: int) -> Tensor:
     return fsk.fsk(levels, length, draw.uniform(0.2, 0.6) * samples_per_hop / tones)
 
 
-def _three_phases(draw: Draw, length: int) -> Tensor:
+def _odd_constellation(draw: Draw, length: int) -> Tensor:
+    """Three or five phases, or a few points that lie anywhere."""
     count = waves.symbol_count(length, waves.random_samples_per_symbol(draw))
-    return waves.shape(turn(draw.integers(3, count) / 3), length, waves.root_raised_cosine(draw.uniform(0.2, 0.6)))
+    size = draw.shared.randint(3, 6)
+    regular = size % 2 and draw.shared.random() < 0.6
+    points = turn(torch.arange(size) / size).expand(draw.rows, size) if regular else draw.noise(size)
+    symbols = points.gather(1, draw.integers(size, count))
+    return waves.shape(symbols, length, waves.root_raised_cosine(draw.uniform(0.2, 0.6)))
+
+
+def _hybrid(draw: Draw, length: int) -> Tensor:
+    """One modulation on top of another."""
+    first = modulate(draw.pick(["CPFSK", "chirp", "FM", "4FSK"]), draw, length)
+    return first * modulate(draw.pick(["BPSK", "PAM4", "QAM16", "AM-SSB"]), draw, length)
+
+
+def _loop(draw: Draw, length: int) -> Tensor:
+    """A short piece of noise that repeats, as sounders and faulty equipment send."""
+    period, width = round(draw.shared_log_uniform(12, 90)), draw.uniform(0.12, 0.35)
+    piece = waves.filtered(draw.noise(period), lambda f: (f.abs() < width) * 1.0)
+    return piece[:, torch.arange(length) % period]
 
 
 def random_outlier(draw: Draw, length: int) -> Tensor:
-    source = draw.pick([_collision, _tones, _hopper, _three_phases], [0.45, 0.2, 0.25, 0.1])
-    return waves.unit_power(source(draw, length))
+    sources = [_collision, _tones, _hopper, _odd_constellation, _hybrid, _loop]
+    return waves.unit_power(draw.pick(sources, [0.25, 0.12, 0.18, 0.17, 0.18, 0.1])(draw, length))
