@@ -1,5 +1,7 @@
 """The scanner's engine, on each kind of band that has its own rule."""
 
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -17,9 +19,10 @@ from signals import burst, noisy, shifted
 RATE, COUNT = 1e6, 400_000
 
 
-def scan(model, iq, rate=RATE, cuts=(), **settings):
+def scan(model, iq, rate=RATE, cuts=(), attributes=(), **settings):
     reports = []
     engine = BandScanner(model, Tuning(rate), reports.extend, **settings)
+    vars(engine).update(attributes)
     for piece in np.split(iq.astype(np.complex64), cuts):
         engine.feed(piece)
     engine.finish()
@@ -163,6 +166,35 @@ def test_any_band_gives_sound_reports(model, seed, rate):
             1, abs=1e-3
         )
         ends[report.signal_id] = report.end_offset
+
+
+def test_kept_signals_join_into_what_was_sent(model):
+    sent = signals.psk(COUNT, sps=40)
+    reports = scan(model, noisy(shifted(sent, 0.2), 40), attributes={"keep_signals": True}, report_interval=0.05)
+    ((rate, centre),) = {(r.signal_rate, r.signal_frequency) for r in reports}
+    joined = np.concatenate([r.signal for r in reports])
+    assert len(reports) > 5 and rate == RATE / 8 and centre == pytest.approx(200e3, abs=1e3)
+    assert abs(joined - shifted(sent, 0.2 - centre / RATE)[::8])[50:-50].max() < 0.03
+
+
+def test_a_waterfall_tiles_the_stream(model):
+    rows = []
+    scan(model, noisy(shifted(np.ones(COUNT), 0.25)), attributes={"on_spectrum": rows.append})
+    assert [row.start_offset for row in rows] + [COUNT] == [0] + [row.end_offset for row in rows]
+    assert len(rows) in (10, 11) and {row.power_db.argmax() / len(row.power_db) for row in rows} == {0.75}
+    assert np.sum(10 ** (rows[3].power_db / 10)) == pytest.approx(1.01, abs=0.01)
+
+
+def test_another_model_takes_a_signal_over(model):
+    reports, other, iq = [], copy.copy(model), noisy(shifted(signals.psk(COUNT, sps=20), 0.2))
+    other.window = 256
+    engine = BandScanner(model, Tuning(RATE), reports.extend, report_interval=0.1)
+    engine.feed(iq[:200_000])
+    engine.set_model(other)
+    engine.feed(iq[200_000:])
+    engine.finish()
+    assert [r.start_offset for r in reports] + [COUNT] == [0] + [r.end_offset for r in reports]
+    assert all(r.model is (other if r.end_offset > 200_000 else model) for r in reports)
 
 
 @given(st.floats(-0.4, 0.4), st.floats(0.01, 0.15))

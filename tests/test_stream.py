@@ -1,3 +1,4 @@
+import copy
 import math
 import threading
 
@@ -38,6 +39,19 @@ def test_pieces_give_the_decisions_of_the_whole(model, cuts, windows):
     whole, pieces = decide(model, [IQ], windows), decide(model, np.split(IQ, cuts), windows)
     assert [r.end_offset for r in pieces] == [*range(128 * windows, 19_968, 128 * windows), 19_968]
     np.testing.assert_allclose([r.probabilities for r in pieces], [r.probabilities for r in whole], atol=1e-4)
+
+
+@pytest.mark.parametrize("window", [64, 256])
+def test_a_change_of_model_loses_no_sample(model, window):
+    reports, other = [], copy.copy(model)
+    other.window = window
+    engine = ChannelClassifier(model, Tuning(1e3), reports.extend, windows=4)
+    engine.feed(IQ[:1000])
+    engine.set_model(other)
+    engine.feed(IQ[1000:2560])
+    engine.finish()
+    assert [r.model for r in reports] == [model] + [other] * (512 // window)
+    np.testing.assert_array_equal(np.concatenate([r.samples for r in reports]), IQ[:2560])
 
 
 def test_the_clock_runs_on_through_a_change_of_rate():

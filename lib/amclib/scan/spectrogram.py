@@ -89,6 +89,10 @@ class History:
     def start(self) -> int:
         return self._blocks[0].start
 
+    @property
+    def end(self) -> int:
+        return self._blocks[-1].end
+
     def add(self, block: Block, needed_from: int) -> None:
         self._blocks.append(block)
         while self._blocks[0].end <= min(max(needed_from, block.end - HISTORY_SAMPLES), block.start):

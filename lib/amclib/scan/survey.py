@@ -1,35 +1,41 @@
 """Scanning an unbroken stretch of the stream, block by block."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from amclib.models.model import Model
 from amclib.scan.bands import Band, occupied, smoothed
+from amclib.scan.baseband import Baseband, SignalQueue
 from amclib.scan.detector import busy_bins, find_pieces
 from amclib.scan.examiner import LEAST_WINDOWS, Examiner, Finding
 from amclib.scan.floor import NoiseFloor
 from amclib.scan.grouping import LINE_BINS, group
-from amclib.scan.spectrogram import Block, History
+from amclib.scan.settings import Settings
+from amclib.scan.spectrogram import HISTORY_SAMPLES, Block, History
 from amclib.scan.tracker import Span, Track, Tracker
 from amclib.stream.report import Report, decibels
 from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
+_LEAST_SIGNAL_RATE = 2000.0  # a slower one would need a long filter, and so a long wait
+_MOST_MARGIN = HISTORY_SAMPLES // 16
 
 
 class Survey:
-    def __init__(self, model: Model, tuning: Tuning, report_interval: float, ids: Iterator[int], first: Block) -> None:
-        self._model, self._tuning, self._ids = model, tuning, ids
+    def __init__(self, settings: Settings, tuning: Tuning, ids: Iterator[int], first: Block) -> None:
+        self._settings, self._model, self._tuning, self._ids = settings, settings.model, tuning, ids
         self._history, self._floor = History(), NoiseFloor(first)
-        self._tracker = Tracker(tuning.sample_rate, first.size, report_interval)
-        self._examiner = Examiner(model, self._history)
+        self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
+        self._examiner = Examiner(self._model, self._history)
+        self._queue = SignalQueue(self._history)
         self._block, self._level, self._next_probe = first, self._floor.level(first), first.start
 
-    def advance(self, block: Block) -> list[Report]:
-        oldest = self._tracker.oldest_sample
-        self._history.add(block, self._block.start if oldest is None else min(oldest, self._block.start))
+    def advance(self, block: Block, settings: Settings) -> list[Report]:
+        self._use(settings)
+        oldest = min(self._tracker.oldest_sample, self._queue.oldest_sample, self._block.start)
+        self._history.add(block, oldest - 2 * _MOST_MARGIN * settings.keep_signals)
         self._block, self._level = block, self._floor.level(block)
         if block.start >= self._next_probe:
             self._next_probe = block.start + round(_PROBE_SECONDS * self._tuning.sample_rate)
@@ -37,10 +43,19 @@ class Survey:
         busy = busy_bins(block, self._level)
         self._tracker.update(block, self._level, group(find_pieces(block, self._level, busy), block.size))
         self._floor.update(block, busy)
-        return self._report(list(self._tracker.due(block.end, self._examiner.first_report_cycles)), ending=False)
+        longest = HISTORY_SAMPLES / 2 if settings.keep_signals else math.inf
+        return self._report(list(self._tracker.due(block.end, self._examiner.first_report_cycles, longest)), False)
 
-    def close(self) -> list[Report]:
+    def close(self, settings: Settings) -> list[Report]:
+        self._use(settings)
         return self._report([track for track in self._tracker.tracks if track.span], ending=True)
+
+    def _use(self, settings: Settings) -> None:
+        self._settings = settings
+        if settings.model is not self._model:
+            self._model, self._examiner = settings.model, Examiner(settings.model, self._history)
+            for track in self._tracker.tracks:
+                track.evidence = track.evidence and (np.zeros(len(self._model.labels)), 0)
 
     def _probe_floor(self) -> None:
         """A signal that fills the band is all the floor that the detector sees, so classify the floor itself."""
@@ -79,8 +94,19 @@ class Survey:
             if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
                 self._dismiss(track, span, label, goes_on and not ending)
             else:
-                reports.append(self._describe(track, span, finding, label, probabilities))
-        return sorted(reports, key=lambda report: report.end_offset)
+                baseband = self._baseband(track, span, finding.band) if self._settings.keep_signals else None
+                reports.append((self._describe(track, span, finding, label, probabilities), baseband))
+        # One frame takes in a burst's edges, which the window all but hides.
+        margin = min(round(self._settings.signal_margin * self._tuning.sample_rate), _MOST_MARGIN)
+        for report, baseband in sorted(reports, key=lambda pair: pair[0].end_offset):
+            self._queue.add(report, baseband, max(margin, self._block.size))
+        return list(self._queue.ready(ending))
+
+    def _baseband(self, track: Track, span: Span, band: Band) -> Baseband:
+        if not (track.baseband and track.baseband.suits(band)):
+            least_rate = max(self._settings.least_signal_rate, _LEAST_SIGNAL_RATE) / self._tuning.sample_rate
+            track.baseband = Baseband.around(band, self._room(track, span), least_rate)
+        return track.baseband
 
     def _room(self, track: Track, span: Span) -> Band:
         """The band between the neighbours that were on at the same time, unless they are too weak to matter."""
@@ -135,6 +161,7 @@ class Survey:
             start_time=self._tuning.time_of(span.start),
             probabilities=probabilities,
             samples=finding.samples,
+            model=self._model,
             signal_id=track.signal_id,
             relative_frequency=band.centre * rate,
             bandwidth=band.width * rate,

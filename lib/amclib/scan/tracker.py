@@ -1,11 +1,13 @@
 """Following signals from block to block, and deciding when each is due for a report."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from amclib.scan.bands import Band, occupied
+from amclib.scan.baseband import Baseband
 from amclib.scan.detector import Piece
 from amclib.scan.grouping import Sighting
 from amclib.scan.spectrogram import HISTORY_SAMPLES, Block
@@ -46,6 +48,7 @@ class Track:
     reported_to: int = 0
     evidence: tuple[np.ndarray, int] | None = None
     """The log probabilities of its last report and the windows behind them, while it hasn't paused since."""
+    baseband: Baseband | None = None
 
 
 class Tracker:
@@ -54,8 +57,8 @@ class Tracker:
         self._rate, self._size, self._interval = sample_rate, size, report_interval * sample_rate
 
     @property
-    def oldest_sample(self) -> int | None:
-        return min((track.span.start for track in self.tracks if track.span), default=None)
+    def oldest_sample(self) -> int:
+        return min((track.span.start for track in self.tracks if track.span), default=sys.maxsize)
 
     def update(self, block: Block, floor: np.ndarray, sightings: list[Sighting]) -> None:
         recent = [t for t in self.tracks if t.span is None and block.start - t.last_seen < ID_SECONDS * self._rate]
@@ -103,14 +106,14 @@ class Tracker:
         gap = np.clip(128 * self._size / track.core.width, 0.015 * self._rate, 0.25 * self._rate)
         return bool(now - track.last_seen > min(max(gap, 4 * self._size), HISTORY_SAMPLES / 4))
 
-    def due(self, now: int, first_report_cycles: float) -> Iterator[Track]:
+    def due(self, now: int, first_report_cycles: float, longest: float) -> Iterator[Track]:
         """The tracks to report on. A new one is due once its bandwidth times its time on reaches that many cycles."""
         for track in self.tracks:
             if span := track.span:
                 enough = span.on_samples * max(track.core.width - 2, 1) / self._size >= first_report_cycles
                 if (
                     self.has_paused(track, now)
-                    or now - span.start >= self._interval
+                    or now - span.start >= min(self._interval, longest)
                     or (enough and not track.reported_to)
                 ):
                     yield track

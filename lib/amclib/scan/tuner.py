@@ -16,6 +16,13 @@ def fast_length(least: int) -> int:
     return next(length for length in (octave * 5 // 8, octave * 6 // 8, octave) if length >= least)
 
 
+def passband(frequencies: np.ndarray, kept: Band, slope: float) -> np.ndarray:
+    """A filter's gain, with raised-cosine edges `slope` wide."""
+    inside = np.minimum(frequencies - kept.low, kept.high - frequencies)
+    gain: np.ndarray = np.square(np.sin(np.pi / 2 * np.clip(inside / slope + 0.5, 0, 1).astype(np.float32)))
+    return gain
+
+
 class Tuner:
     def __init__(self, padded: np.ndarray, count: int) -> None:
         """`padded` is `count` samples followed by zeros."""
@@ -59,8 +66,7 @@ class Tuner:
         )
         slope = _TRANSITION * length / self._length
         bins = self._bins(Band(kept.low - slope / 2, kept.high + slope / 2))
-        inside = np.minimum(bins / self._length - kept.low, kept.high - bins / self._length)
-        gain = np.square(np.sin(np.pi / 2 * np.clip(inside / slope + 0.5, 0, 1))).astype(np.float32)
+        gain = passband(bins / self._length, kept, slope)
         shifted = np.zeros(length, np.complex64)
         shifted[(bins - round(band.centre * self._length)) % length] = self._spectrum[bins] * gain
         samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(

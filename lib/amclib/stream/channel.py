@@ -23,6 +23,13 @@ class ChannelClassifier(Engine):
         super().__init__(model, tuning, deliver, live, threads, _LIVE_BACKLOG if live else 2 * threads)
         self._framer = Framer(windows * model.window)
 
+    def set_model(self, model: Model) -> None:
+        windows = self._framer.length // self.model.window
+        require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
+        super().set_model(model)
+        waiting, self._framer = self._framer.flush(), Framer(windows * model.window)
+        self._submit(self._framer.push(waiting), self.offset - len(waiting))
+
     def feed(self, samples: np.ndarray) -> None:
         start = self.offset - self._framer.held
         self.offset += len(samples)
@@ -43,6 +50,8 @@ def _decide(model: Model, tuning: Tuning, groups: np.ndarray, first: int) -> lis
     starts = range(first, first + groups.size, length)
     columns = model.answers(probabilities), probabilities.max(1).tolist(), starts, power.tolist(), probabilities, groups
     return [
-        Report(label, best, start, start + length, rate, decibels(level), centre, tuning.time_of(start), row, group)
+        Report(
+            label, best, start, start + length, rate, decibels(level), centre, tuning.time_of(start), row, group, model
+        )
         for label, best, start, level, row, group in zip(*columns, strict=True)
     ]

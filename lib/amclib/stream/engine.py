@@ -36,6 +36,10 @@ class Engine(ABC):
     def _cut(self) -> None:
         """Start the reports on all that is left, so that none spans this point."""
 
+    def set_model(self, model: Model) -> None:
+        """The next decision is this model's. Those under way are delivered first, each with its own `model`."""
+        self.model = model
+
     def retune(self, **changes: float) -> None:
         """From the next sample on, fields of `Tuning` have these values."""
         tuning = self.tuning.changed(self.offset, changes)
