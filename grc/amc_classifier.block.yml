@@ -92,13 +92,14 @@ templates:
   - set_samp_rate(${samp_rate})
   - set_center_freq(${center_freq})
   - set_explain_rate(${explain_rate})
+  - set_model(${model})
 
 documentation: |-
   Names the modulation of one channel that is already centred, at 2 to 16 samples a symbol. Behind a radio, use the Modulation Scanner.
 
   Input:
     Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
-    cmd: a dictionary or a pair with freq, rate or explain (a map for the next decision).
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
 
   Output:
     class: a PDU for each decision, with label, confidence, offsets and power. The vector holds the probabilities.

@@ -75,6 +75,12 @@ outputs:
 - domain: message
   id: attribution
   optional: true
+- domain: message
+  id: signal
+  optional: true
+- domain: message
+  id: spectrum
+  optional: true
 
 asserts:
 - ${ samp_rate >= 1 }
@@ -92,17 +98,20 @@ templates:
   - set_samp_rate(${samp_rate})
   - set_center_freq(${center_freq})
   - set_explain_rate(${explain_rate})
+  - set_model(${model})
 
 documentation: |-
   Finds each signal in a band, tunes to it, and names its modulation.
 
   Input:
     Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
-    cmd: a dictionary or a pair with freq, rate or explain (a map for the next decision).
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
 
   Output:
     class: a PDU for each report, with signal_id, label, confidence, frequency, bandwidth and SNR. The vector holds the probabilities.
     attribution: the scores behind a decision, with its segments, reading and reliability.
+    signal: each report's samples, tuned and decimated, for a demodulator or the Collector.
+    spectrum: the rows of a waterfall, in dB.
 
   Parameters:
     Center Frequency: the radio's tuning in Hz, until a tag gives it.

@@ -14,7 +14,14 @@ def tag(offset, key, value):
 def messages(store):
     """Each PDU's metadata, with its vector under "vector"."""
     pdus = (store.get_message(number) for number in range(store.num_messages()))
-    return [{**pmt.to_python(pmt.car(p)), "vector": np.array(pmt.f32vector_elements(pmt.cdr(p)))} for p in pdus]
+    return [{**pmt.to_python(pmt.car(p)), "vector": pmt.to_python(pmt.cdr(p))} for p in pdus]
+
+
+def paced(rate):
+    """A throttle that hands over 10 ms at a time. The stock one would save up a whole buffer."""
+    throttle = blocks.throttle(gr.sizeof_gr_complex, rate)
+    throttle.set_max_noutput_items(round(rate / 100))
+    return throttle
 
 
 def build(block, *upstream, ports=("class", "attribution")):
@@ -25,12 +32,12 @@ def build(block, *upstream, ports=("class", "attribution")):
     return top, stores
 
 
-def play(block, iq, tags=(), chunk=None):
-    """The class PDUs and the attribution PDUs."""
+def play(block, iq, tags=(), chunk=None, ports=("class", "attribution")):
+    """The PDUs of each port."""
     source = blocks.vector_source_c(np.asarray(iq, np.complex64), tags=list(tags))
     if chunk:
         source.set_max_noutput_items(chunk)
-    top, stores = build(block, source)
+    top, stores = build(block, source, ports=ports)
     top.run()
     return [messages(store) for store in stores]
 
@@ -40,3 +47,8 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "the flowgraph made no progress"
         time.sleep(0.01)
+
+
+def wait_for_more(store, count=1):
+    wanted = store.num_messages() + count
+    wait_until(lambda: store.num_messages() >= wanted)

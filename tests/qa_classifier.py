@@ -11,7 +11,7 @@ from gnuradio import amc, blocks, gr_unittest
 import networks
 import signals
 from amclib.explanations.methods import METHODS
-from flowgraphs import build, messages, play, tag, wait_until
+from flowgraphs import build, messages, paced, play, tag, wait_for_more, wait_until
 
 RATE, SPAN = 1e6, 4096
 IQ = signals.noisy(signals.psk(20 * SPAN, 2))
@@ -95,24 +95,37 @@ class qa_classifier(gr_unittest.TestCase):
             top.wait()
         self.assertEqual((maps.num_messages(), block.shed_samples), (2, 0))
 
-    def test_decisions_and_the_clock_go_on_after_lock_and_in_a_second_run(self):
-        block, source = (
-            amc.classifier(RATE, windows=1),
-            blocks.vector_source_c(IQ, tags=[tag(0, "rx_time", pmt.from_long(50))]),
-        )
-        top, (classes, _) = build(block, source, blocks.throttle(8, 2e5))
-        top.start()
-        wait_until(classes.num_messages)
-        top.lock()
-        before_unlock = classes.num_messages()
-        top.unlock()
+    def test_decisions_and_the_clock_go_on_after_lock_and_after_a_restart(self):
+        block = amc.classifier(RATE, windows=1)
+        block.engine.retune(known_time=50)
+        top, (classes, _) = build(block, blocks.vector_source_c(IQ, True), paced(2e5))
+        for interruption in ([top.start], [top.lock, top.unlock], [top.stop, top.wait, top.start]):
+            for step in interruption:
+                step()
+            wait_for_more(classes, 200)
+        top.stop()
         top.wait()
-        first_run = classes.num_messages()
-        self.assertGreater(first_run, before_unlock)  # GNU Radio itself drops what was in its buffers
-        source.set_data(IQ)
-        top.run()
-        self.assertEqual(classes.num_messages() - first_run, 640)
         self.assertTrue((np.diff([pdu["start_time"] for pdu in messages(classes)]) > 0).all())
+
+    def test_a_model_is_swapped_in_with_no_sample_lost(self):
+        block = amc.classifier(RATE, windows=4, explain_rate=math.inf, explain_method="saliency", explain_label="FM")
+        top, (classes, maps) = build(block, blocks.vector_source_c(IQ, True), paced(2e4))
+        top.start()
+        wait_for_more(classes)
+        with tempfile.TemporaryDirectory() as folder, self.assertLogs("gnuradio.amc", "WARNING") as logs:
+            self.assertFalse(block.set_model(f"{folder}/absent.pt").result())
+            wait_for_more(classes)
+            block.to_basic_block()._post(CMD, pmt.to_pmt({"model": str(networks.save(networks.cnn(), Path(folder)))}))
+            wait_until(lambda: messages(maps)[-1]["labels"] == networks.LABELS)
+        top.stop()
+        top.wait()
+        self.assertEqual(["absent.pt" in logs.output[0], "no label 'FM'" in logs.output[1]], [True, True])
+        found = messages(classes)
+        self.assertEqual([c["start_offset"] for c in found[1:]], [c["end_offset"] for c in found[:-1]])
+        self.assertEqual([len(c["labels"]) for c in found], sorted((len(c["vector"]) for c in found), reverse=True))
+        self.assertEqual((found[0]["label"], block.labels), ("BPSK", networks.LABELS))
+        for pdu in messages(maps):
+            self.assertIn(pdu["explained_label"], pdu["labels"])
 
     def test_a_failure_ends_an_endless_flowgraph(self):
         block = amc.classifier(RATE)

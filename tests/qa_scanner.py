@@ -1,10 +1,13 @@
 import math
 
+import numpy as np
 import pmt
-from gnuradio import amc, gr_unittest
+from gnuradio import amc, blocks, gr_unittest
+from gnuradio.amc import pdus
 
 import signals
-from flowgraphs import play, tag
+from amclib.errors import InputError
+from flowgraphs import build, play, tag
 
 RATE = 1e6
 STEADY = signals.shifted(signals.psk(200_000, sps=20), -0.25)
@@ -32,6 +35,33 @@ class qa_scanner(gr_unittest.TestCase):
             after = pdu["start_offset"] >= 90_001
             self.assertEqual((pdu["end_offset"] > 90_001, pdu["center_frequency"] > 0), (after, after))
         self.assertEqual(len({pdu["signal_id"] for pdu in classes}), 2)
+
+    def test_the_signal_port_gives_each_report_its_tuned_samples(self):
+        classes, pieces = play(amc.scanner(RATE, center_freq=1e8), BAND, ports=["class", "signal"])
+        self.assertEqual([pdu["end_offset"] for pdu in classes], [pdu["end_offset"] for pdu in pieces])
+        own = [pdu for pdu in pieces if pdu["label"] == "QPSK"]
+        tuned, rate = np.concatenate([pdu["vector"] for pdu in own]), own[0]["sample_rate"]
+        self.assertAlmostEqual(len(tuned) / rate, 0.2, delta=0.002)
+        back = signals.shifted(STEADY, (1e8 - own[0]["signal_frequency"]) / RATE)
+        sent = back[own[0]["signal_offset"] :: round(own[0]["input_rate"] / rate)][: len(tuned)]
+        self.assertGreater(abs(np.vdot(signals.unit(sent), signals.unit(tuned[: len(sent)]))) / len(sent), 0.97)
+
+    def test_the_spectrum_port_tiles_the_stream(self):
+        (rows,) = play(amc.scanner(RATE, center_freq=1e8), signals.noisy(STEADY), ports=["spectrum"])
+        self.assertEqual([0, *(row["end_offset"] for row in rows)], [*(row["start_offset"] for row in rows), 200_000])
+        self.assertAlmostEqual(rows[0]["vector"].argmax() / len(rows[0]["vector"]) - 0.5, -0.25, delta=0.03)
+        self.assertEqual((rows[0]["center_frequency"], rows[0]["sample_rate"]), (1e8, RATE))
+
+    def test_each_pdu_reads_back_as_it_was_written(self):
+        block, ports = amc.scanner(RATE), ["class", "attribution", "signal", "spectrum"]
+        top, stores = build(block, blocks.vector_source_c(BAND), ports=ports)
+        top.run()
+        readers = [pdus.read_report, pdus.read_attribution, pdus.read_report, pdus.read_spectrum]
+        writers = [pdus.class_pdu, pdus.attribution_pdu, pdus.signal_pdu, pdus.spectrum_pdu]
+        for store, read, write in zip(stores, readers, writers, strict=True):
+            self.assertTrue(pmt.equal(write(read(store.get_message(0))), store.get_message(0)))
+            for wrong in (pmt.from_long(1), pmt.cons(pmt.to_pmt({"label": 3}), pmt.make_f32vector(2, 0))):
+                self.assertRaises(InputError, read, wrong)
 
     def test_an_empty_stream_ends(self):
         self.assertEqual(play(amc.scanner(RATE), []), [[], []])

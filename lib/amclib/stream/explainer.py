@@ -2,34 +2,29 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
-import numpy as np
-
-from amclib.errors import require_number
+from amclib.errors import InputError, require_number
 from amclib.explanations.api import check_channels, explain, label_index
 from amclib.explanations.methods import choose_method
 from amclib.models.model import Model
+from amclib.stream.attribution import Attribution
 from amclib.stream.report import Report
 from amclib.stream.workers import Workers
 
 
-@dataclass(frozen=True)
-class Attribution:
-    report: Report
+class _Plan(NamedTuple):
     method: str
-    channels: str
-    explained_label: str
-    samples: np.ndarray
-    scores: np.ndarray
-    segments: np.ndarray
-    reliability: float
-    reading: str
+    label: str | None
 
 
 class Explainer:
-    """With `live`, a map that is due while others are still being made is skipped and counted."""
+    """Each map comes from the model that made the decision.
+
+    With `live`, a map that is due while others are still being made is skipped and counted.
+    """
 
     def __init__(
         self,
@@ -41,13 +36,28 @@ class Explainer:
         channels: str,
         live: bool,
     ) -> None:
-        self._model, self._live = model, live
+        self._method, self._label, self._channels, self._live = method, label, check_channels(channels), live
         self.set_rate(rate)
-        self.method, self._channels = choose_method(model, method), check_channels(channels)
-        self._label = model.labels[label_index(model, label)] if label else None
+        self._plans: WeakKeyDictionary[Model, _Plan] = WeakKeyDictionary()
+        if obstacle := self.prepare(model):
+            raise InputError(obstacle)
         self.skipped = 0
         self._workers = Workers(deliver, threads=1, backlog=2)
         self._requested, self._last_offset, self._last_signal = False, -math.inf, 0
+
+    def prepare(self, model: Model) -> str:
+        """Returns what keeps the method or the label from fitting this model, which then gets the default one."""
+        obstacle, label = "", None
+        try:
+            method = choose_method(model, self._method)
+        except InputError as error:
+            obstacle, method = str(error), choose_method(model, "auto")
+        try:
+            label = model.labels[label_index(model, self._label)] if self._label else None
+        except InputError as error:
+            obstacle = obstacle or str(error)
+        self._plans[model] = _Plan(method, label)
+        return obstacle
 
     def set_rate(self, maps_per_second: float) -> None:
         self.rate = math.inf if maps_per_second == math.inf else require_number("explain_rate", maps_per_second, 0)
@@ -76,8 +86,10 @@ class Explainer:
         self._last_offset = -math.inf
 
     def _explain(self, report: Report) -> Attribution:
-        label = self._label or self._model.labels[int(report.probabilities.argmax())]
-        found = explain(self._model, report.samples[None], self.method, label, self._channels)
+        assert report.model is not None
+        method, label = self._plans[report.model]
+        label = label or report.model.labels[int(report.probabilities.argmax())]
+        found = explain(report.model, report.samples[None], method, label, self._channels)
         maps = found.samples[0], found.scores[0], found.segments[0]
         verdict = float(found.reliability[0]), found.features[0].reading
-        return Attribution(report, self.method, self._channels, label, *maps, *verdict)
+        return Attribution(report, method, self._channels, label, *maps, *verdict)

@@ -8,8 +8,9 @@ from gnuradio import gr
 
 from amclib.errors import first_line
 
-from .pdus import Pmt
-from .reporting_block import WORK_DONE, log
+from .log import log
+from .reporting_block import WORK_DONE
+from .vectors import Pmt
 
 Tag = tuple[int, str, Pmt]
 Chunk = tuple[np.ndarray, list[Tag]]

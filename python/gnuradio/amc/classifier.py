@@ -1,8 +1,14 @@
 """amc.classifier."""
 
 from functools import partial
+from typing import TYPE_CHECKING
+
+from amclib.errors import require_integer
 
 from .reporting_block import ReportingBlock
+
+if TYPE_CHECKING:
+    from amclib.models.model import Model
 
 
 class classifier(ReportingBlock):
@@ -25,4 +31,10 @@ class classifier(ReportingBlock):
 
         engine = partial(ChannelClassifier, windows=windows)
         explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}
-        super().__init__("amc_classifier", engine, samp_rate, center_freq, model, live, device, **explain)
+        super().__init__("amc_classifier", engine, samp_rate, center_freq, model, live, device, explain)
+        self._windows = windows
+
+    def _check(self, model: "Model") -> None:
+        from amclib.models.model import MAX_GROUP_SAMPLES
+
+        require_integer("windows", self._windows, 1, MAX_GROUP_SAMPLES // model.window)

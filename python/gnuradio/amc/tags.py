@@ -6,7 +6,8 @@ import pmt
 
 from amclib.errors import InputError, require_number, require_rate
 
-from .pdus import Pmt
+from .pdus import dictionary_items
+from .vectors import Pmt
 
 RX_TIME, RX_RATE, RX_FREQ = "rx_time", "rx_rate", "rx_freq"
 
@@ -21,6 +22,12 @@ def number(value: Pmt) -> float:
     if pmt.is_integer(value) or pmt.is_real(value):
         return float(pmt.to_double(value))
     raise InputError(f"{value} is not a number")
+
+
+def text(value: Pmt) -> str:
+    if not pmt.is_symbol(value):
+        raise InputError(f"{value} is not text")
+    return str(pmt.symbol_to_string(value))
 
 
 def tuning_change(key: str, value: Pmt) -> dict[str, float]:
@@ -42,8 +49,6 @@ def command_items(message: Pmt) -> Iterator[tuple[str, Pmt]]:
     elif pmt.is_pair(message) and pmt.is_symbol(pmt.car(message)):
         yield str(pmt.car(message)), pmt.cdr(message)
     elif pmt.is_pair(message) and pmt.is_pair(pmt.car(message)) and not pmt.is_uniform_vector(pmt.cdr(message)):
-        while pmt.is_pair(message) and pmt.is_pair(pmt.car(message)):
-            yield str(pmt.caar(message)), pmt.cdar(message)
-            message = pmt.cdr(message)
+        yield from dictionary_items(message)
     else:
         raise InputError("it is neither a dictionary nor a (key, value) pair")

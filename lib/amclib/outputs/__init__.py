@@ -1,0 +1,1 @@
+"""Where reports go: JSON, CSV, ZeroMQ, SigMF and files of single signals."""
