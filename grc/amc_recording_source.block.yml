@@ -10,8 +10,8 @@ parameters:
 - id: format
   label: Format
   dtype: enum
-  options: ["''", "'cf32'", "'cs16'", "'cs8'", "'cu8'", "'wav'"]
-  option_labels: [By extension, cf32, cs16, cs8, cu8, WAV]
+  options: ["''", "'cf32'", "'cs16'", "'cs8'", "'cu8'", "'cf64'", "'cs32'", "'cu16'", "'f32'", "'s16'", "'wav'", "'sdriq'"]
+  option_labels: [From the file, cf32, cs16, cs8, cu8, cf64, cs32, cu16, Real f32, Real s16, WAV, SDRangel]
   hide: part
 - id: rate
   label: Sample Rate
@@ -21,6 +21,29 @@ parameters:
   label: Center Frequency
   dtype: real
   default: '0'
+- id: start
+  label: Start (s)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if start else 'part' }
+- id: duration
+  label: Duration (s)
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if duration else 'part' }
+- id: swap_iq
+  label: Swap I and Q
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
+- id: audio
+  label: Stereo WAV Holds
+  dtype: enum
+  options: [None, 'False', 'True']
+  option_labels: [From the file, I and Q, Audio]
+  hide: part
 
 outputs:
 - domain: stream
@@ -29,19 +52,27 @@ outputs:
 asserts:
 - ${ len(path) > 0 }
 - ${ rate >= 0 }
+- ${ start >= 0 }
+- ${ duration >= 0 }
 
 templates:
   imports: from gnuradio import amc
-  make: amc.recording_source(${path}, samp_rate=${rate} or None, center_freq=${freq} or None, format=${format})
+  make: |-
+    amc.recording_source(${path}, samp_rate=${rate} or None, center_freq=${freq} or None, format=${format},
+        start=${start}, duration=${duration} or None, swap_iq=${swap_iq}, audio=${audio})
 
 documentation: |-
-  Plays a SigMF, WAV or raw recording once.
+  Plays a recording once: SigMF, WAV, SDRangel, File Meta Sink, or raw samples. It reads the format, rate, frequency and time from the file, or from a name as gqrx, SDR#, SDRuno, SDR++, hackrf_transfer, rtl_433 and URH write it.
 
   Output:
-    Complex samples, with rx_rate, rx_freq and rx_time tags. Mono audio comes at half its rate, centred on a quarter of it.
+    Complex samples, with rx_rate, rx_freq and rx_time tags. Audio comes at half its rate, centred on a quarter of it.
 
   Parameters:
-    Format: for a file whose extension doesn't say what it holds.
-    Sample Rate, Center Frequency: 0 takes them from the file. A raw file needs its rate.
+    File: - is standard input.
+    Format: for a file whose name doesn't say what it holds, such as .raw, .iq or .bin.
+    Sample Rate, Center Frequency: 0 takes them from the file or its name.
+    Start, Duration: the stretch to play. A duration of 0 plays to the end.
+    Swap I and Q: mirrors the spectrum. Audio is then a lower sideband.
+    Stereo WAV Holds: for a file whose name and channels don't show it.
 
 file_format: 1

@@ -7,6 +7,8 @@ import numpy as np
 
 DECIMATION = 2
 _HALF_TAPS = 512
+REACH = _HALF_TAPS // DECIMATION
+"""New samples to each side of one that depend on it."""
 
 
 def to_complex(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
@@ -24,3 +26,5 @@ def to_complex(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             samples[1 - made % 2 :: 2] *= -1
             held, made = held[DECIMATION * len(samples) :], made + len(samples)
             yield samples
+        else:
+            yield np.empty(0, np.complex64)

@@ -1,85 +1,138 @@
-"""Opening a recording by its extension, as a stream of complex samples."""
+"""Opening a recording: what the user says overrides what the file says, and that overrides its name."""
 
-from collections import deque
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import os
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from amclib.errors import InputError, require_number, require_rate
-from amclib.recordings import analytic
+from amclib.recordings import file_meta, riff
+from amclib.recordings.conventions import EXTENSIONS, FORMATS, RTL_SDR_RATE, SDRIQ, SIGMF, WAV, Name, read_name
+from amclib.recordings.pipe import open_pipe
+from amclib.recordings.playback import Playback
 from amclib.recordings.raw import RAW_TYPES, open_raw
-from amclib.recordings.recording import Capture, Recording
+from amclib.recordings.recording import Recording
+from amclib.recordings.sdriq import open_sdriq
 
-FORMATS = (*RAW_TYPES, "wav")
-_ALIASES = {"cfile": "cf32", "fc32": "cf32", "sc16": "cs16"}
-
-
-@dataclass(frozen=True)
-class Playback:
-    """A recording as the blocks get it. Real samples become complex ones at half the rate, around a quarter of it."""
-
-    recording: Recording
-    sample_rate: float
-    decimation: int
-    shift_hz: float
-    captures: tuple[Capture, ...]
-
-    @property
-    def length(self) -> int:
-        return -(-self.recording.length // self.decimation)
-
-    def pieces(self) -> Iterator[tuple[np.ndarray, Capture | None]]:
-        """The samples in order, each piece with the capture that starts at its first sample, if one does."""
-        chunks = self.recording.chunks()
-        waiting, offset = deque(self.captures), 0
-        for samples in analytic.to_complex(chunks) if self.recording.is_real else chunks:
-            while len(samples):
-                capture = None
-                while waiting and waiting[0].start <= offset:
-                    capture = waiting.popleft()
-                count = min(len(samples), waiting[0].start - offset) if waiting else len(samples)
-                yield samples[:count], capture
-                samples, offset = samples[count:], offset + count
+STANDARD_INPUT = "-"
 
 
 def open_recording(
-    path: str | PathLike[str], sample_rate: float | None = None, frequency: float | None = None, format: str = ""
+    path: str | PathLike[str],
+    sample_rate: float | None = None,
+    frequency: float | None = None,
+    format: str = "",
+    start: float = 0,
+    duration: float | None = None,
+    swap_iq: bool = False,
+    audio: bool | None = None,
+    read_header: file_meta.HeaderReader | None = None,
 ) -> Playback:
-    """`sample_rate`, `frequency` and `format` override what the file says."""
-    file = Path(path).expanduser()
-    if not file.is_file():
-        raise InputError(f"{file}: {'not a regular file' if file.exists() else 'no such file'}")
-    recording = _open(file, format.lower())
-    if not recording.length:
-        raise InputError(f"{file}: holds no samples")
-    rate = recording.sample_rate if sample_rate is None else require_rate("the sample rate", sample_rate)
-    if rate is None:
-        raise InputError(f"{file}: the file doesn't give its sample rate. Give it, as in --rate 2.4M")
-    decimation, shift = (analytic.DECIMATION, rate / 4) if recording.is_real else (1, 0.0)
-    captures, tuned = [], 0.0
-    for capture in recording.captures:
-        tuned = tuned if capture.frequency is None else capture.frequency
-        centre = tuned if frequency is None else require_number("the frequency", frequency)
-        captures.append(replace(capture, start=capture.start // decimation, frequency=centre + shift))
-    return Playback(recording, rate / decimation, decimation, shift, tuple(captures))
+    """`start` and `duration` are in seconds. `audio` says whether a stereo WAV file is audio or I/Q."""
+    file = None if path == STANDARD_INPUT else Path(path).expanduser()
+    format = _known_format(format)
+    sample_rate = None if sample_rate is None else require_rate("the sample rate", sample_rate)
+    frequency = None if frequency is None else require_number("the frequency", frequency)
+    try:
+        name = read_name(file.name) if file else Name()
+        recording = _open(file, format, name, audio, read_header)
+        if recording.length == 0:
+            raise InputError("holds no samples")
+        if audio is not None and audio != recording.is_real:
+            raise InputError(f"its samples are {recording.kind}, so --{'audio' if audio else 'iq'} doesn't apply")
+        rate, rate_note = _settle_rate(recording, name, sample_rate, not (file or format))
+        recording, frequency_note = _settle_tuning(recording, name, frequency, sample_rate)
+        playback = Playback.of(recording, rate, start, duration, swap_iq)
+    except (InputError, OSError) as error:
+        cause = error.strerror.lower() if isinstance(error, OSError) and error.strerror else error
+        raise InputError(f"{file or 'standard input'}: {cause}") from error
+    kind = "" if format else f"{recording.kind}{f' named as by {name.program}' * bool(name.program)}"
+    notes = filter(None, [", ".join(filter(None, [kind, rate_note, frequency_note])), *recording.notes])
+    return replace(playback, notes=tuple(f"{file or 'standard input'}: {note}" for note in notes))
 
 
-def _open(file: Path, format: str) -> Recording:
-    if format and format not in FORMATS:
+def is_recording(file: Path) -> bool:
+    """Whether its name or its header says what it holds."""
+    return bool(read_name(file.name).format or _own_header(file) or _detached_header(file))
+
+
+def _known_format(format: str) -> str:
+    known = EXTENSIONS.get(format.strip().lower().lstrip("."), "")
+    if format and not known:
         raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
-    extension = file.suffix.lower().lstrip(".")
-    kind = format or _ALIASES.get(extension, extension)
-    if kind in RAW_TYPES:
-        return open_raw(file, kind)
-    if kind == "wav":
+    return known
+
+
+def _own_header(file: Path) -> str:
+    with file.open("rb") as opened:
+        head = opened.read(file_meta.HEADER_BYTES)
+    is_wav = head[:4] in riff.MAGICS and head[8:12] == b"WAVE"
+    return WAV if is_wav else file_meta.DETACHED if file_meta.starts_header(head) else ""
+
+
+def _detached_header(file: Path) -> Path | None:
+    beside = (file.with_name(file.name + ending) for ending in (file_meta.DETACHED, file_meta.DETACHED.upper()))
+    return next((path for path in beside if path.is_file() and _own_header(path) == file_meta.DETACHED), None)
+
+
+def _open(
+    file: Path | None, format: str, name: Name, audio: bool | None, read_header: file_meta.HeaderReader | None
+) -> Recording:
+    if file is None:
+        return open_pipe(0, format)
+    if file.is_fifo():
+        return open_pipe(os.open(file, os.O_RDONLY), format or name.format)
+    if not file.is_file():
+        raise InputError("not a regular file" if file.exists() else "no such file")
+    if not format and name.format != SIGMF:
+        format = _own_header(file)
+        if format == file_meta.DETACHED:
+            data = file.with_suffix("") if file.suffix.lower() == file_meta.DETACHED else file
+            return file_meta.open_file_meta(data, file, read_header)
+        if header := _detached_header(file):
+            return file_meta.open_file_meta(file, header, read_header)
+    format = format or name.format
+    if format in RAW_TYPES:
+        return open_raw(file, format)
+    if format == SDRIQ:
+        return open_sdriq(file)
+    if format == WAV:
         from amclib.recordings.wav import open_wav
 
-        return open_wav(file)
-    from amclib.recordings import sigmf_files
+        return open_wav(file, name.audio if audio is None else audio)
+    if format == SIGMF:
+        from amclib.recordings.sigmf_files import open_sigmf
 
-    if file.name.lower().endswith((sigmf_files.META, sigmf_files.DATA, *sigmf_files.ARCHIVES)):
-        return sigmf_files.open_sigmf(file)
-    raise InputError(f"{file}: unknown format, since the name doesn't say it. Give --format {'|'.join(FORMATS)}")
+        return open_sigmf(file)
+    raise InputError(
+        "unknown format, since the name doesn't say it. "
+        "Give --format: cu8 for rtl_sdr, cs8 for hackrf_transfer, cf32 for GNU Radio, or cs16"
+    )
+
+
+def _settle_rate(recording: Recording, name: Name, given: float | None, from_rtl_sdr: bool) -> tuple[float, str]:
+    """The rate, and where it came from."""
+    if given is not None:
+        return given, ""
+    for rate, origin in [
+        (recording.sample_rate, "from the file"),
+        (name.sample_rate, "from the name"),
+        (RTL_SDR_RATE * from_rtl_sdr, "as rtl_sdr without -s (else give --rate)"),
+    ]:
+        if rate:
+            return require_rate("its sample rate", rate), f"{rate / 1e6:.9g} MS/s {origin}"
+    raise InputError("the file doesn't give its sample rate. Give it, as in --rate 2.4M")
+
+
+def _settle_tuning(recording: Recording, name: Name, given: float | None, rate: float | None) -> tuple[Recording, str]:
+    """The recording with the captures that hold, and where its frequency came from."""
+    first, *later = recording.captures
+    frequency = name.frequency if first.frequency is None else first.frequency
+    origin = "name" if first.frequency is None else "file"
+    note = "no frequency (give --freq)" if frequency is None else f"{frequency / 1e6:.12g} MHz from the {origin}"
+    captures = [replace(first, frequency=frequency, time=name.time if first.time is None else first.time), *later]
+    if given is not None:
+        captures, note = [replace(capture, frequency=given) for capture in captures], ""
+    if rate is not None:
+        captures = [replace(capture, sample_rate=None) for capture in captures]
+    return replace(recording, captures=tuple(captures)), note

@@ -1,21 +1,78 @@
-"""Files of bare interleaved I and Q."""
+"""Bare samples, which most formats hold between their headers."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
-from amclib.recordings.recording import Recording, read_values
+from amclib.recordings.recording import CHUNK, Recording
 
-RAW_TYPES = {"cf32": "<f4", "cs16": "<i2", "cs8": "i1", "cu8": "u1"}
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 
-def open_raw(path: Path, sample_type: str) -> Recording:
-    component = np.dtype(RAW_TYPES[sample_type])
-    length = path.stat().st_size // (2 * component.itemsize)
+@dataclass(frozen=True)
+class SampleType:
+    component: np.dtype
+    is_real: bool = False
+    bits: int = 0
+    """That an integer uses, where it doesn't use all."""
 
-    def chunks() -> Iterator[np.ndarray]:
-        with path.open("rb") as file:
-            yield from read_values(file, component, False, length)
+    @property
+    def size(self) -> int:
+        return self.component.itemsize * (1 if self.is_real else 2)
 
-    return Recording(length, chunks)
+    def decode(self, data: bytes) -> np.ndarray:
+        """The whole samples in `data`, with integers scaled to -1..1."""
+        values = np.frombuffer(data, self.component, len(data) // self.size * (1 if self.is_real else 2))
+        with np.errstate(over="ignore", invalid="ignore"):
+            floats = values.astype(np.float32, copy=False)
+        if self.component.kind in "iu":
+            half = 2.0 ** ((self.bits or 8 * self.component.itemsize) - 1)
+            if self.component.kind == "u":
+                floats -= np.float32(half - 0.5)
+            floats *= np.float32(1 / half)
+        return floats if self.is_real else floats.view(np.complex64)
+
+
+_COMPONENTS = {"f32": "<f4", "f64": "<f8", "s32": "<i4", "s16": "<i2", "s8": "i1", "u16": "<u2", "u8": "u1"}
+RAW_TYPES = {
+    prefix + name: SampleType(np.dtype(component), is_real=not prefix)
+    for prefix in ("c", "")
+    for name, component in _COMPONENTS.items()
+}
+
+
+class Segments:
+    """Reads samples that lie in `stretches` of a file, each a byte offset and a number of samples."""
+
+    def __init__(self, opener: Opener, sample_type: SampleType, stretches: Sequence[tuple[int, int]]) -> None:
+        self._opener, self._type, self._stretches = opener, sample_type, stretches
+        *self.starts, self.length = accumulate((count for _, count in stretches), initial=0)
+
+    def __call__(self, start: int, count: int) -> Iterator[np.ndarray]:
+        end, size = start + count, self._type.size
+        with self._opener() as file:
+            while start < end:
+                number = bisect_right(self.starts, start) - 1
+                (offset, length), done = self._stretches[number], start - self.starts[number]
+                file.seek(offset + done * size)
+                samples = self._type.decode(file.read(min(end - start, length - done, CHUNK) * size))
+                if not len(samples):  # the file has shrunk
+                    return
+                start += len(samples)
+                yield samples
+
+
+def after_header(path: Path, sample_type: SampleType, header_bytes: int = 0) -> Segments:
+    count = max(path.stat().st_size - header_bytes, 0) // sample_type.size
+    return Segments(lambda: path.open("rb"), sample_type, [(header_bytes, count)])
+
+
+def open_raw(path: Path, format: str) -> Recording:
+    samples = after_header(path, RAW_TYPES[format])
+    return Recording(format, samples.length, samples, is_real=RAW_TYPES[format].is_real)

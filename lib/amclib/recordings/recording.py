@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import IO
+from typing import Any
 
 import numpy as np
 
 CHUNK = 1 << 17
+ENDLESS = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -16,30 +17,31 @@ class Capture:
     start: int = 0
     frequency: float | None = None
     time: float | None = None
+    sample_rate: float | None = None
+    """Where it differs from the recording's."""
 
 
 @dataclass(frozen=True)
 class Recording:
-    length: int
-    chunks: Callable[[], Iterator[np.ndarray]]
-    """Reads the file from its start: complex64, or float32 when it `is_real`."""
+    """What a file itself says and holds."""
+
+    kind: str
+    """Its format, in words."""
+    length: int | None
+    """None for a pipe, which can be read only once, and which gives empty chunks while it stalls."""
+    reader: Callable[[int, int], Iterator[np.ndarray]]
     sample_rate: float | None = None
     is_real: bool = False
     captures: tuple[Capture, ...] = (Capture(),)
+    annotations: tuple[dict[str, Any], ...] = ()
+    """SigMF's, with `core:sample_start` counted from the file's first sample."""
+    notes: tuple[str, ...] = ()
 
+    def chunks(self, start: int = 0, count: int | None = None) -> Iterator[np.ndarray]:
+        """Up to `count` samples from `start`: complex64, or float32 when it `is_real`. Nothing before them is read."""
+        left = (ENDLESS if self.length is None else self.length) - start
+        count = left if count is None else min(count, left)
+        return self.reader(start, count) if count > 0 else iter(())
 
-def read_values(file: IO[bytes], component: np.dtype, is_real: bool, count: int) -> Iterator[np.ndarray]:
-    """Up to `count` samples from the file's position, with integers scaled to -1..1."""
-    components = 1 if is_real else 2
-    size = components * component.itemsize
-    while count > 0 and (data := file.read(min(count, CHUNK) * size)):
-        values = np.frombuffer(data, component, len(data) // size * components)
-        with np.errstate(over="ignore", invalid="ignore"):
-            floats = values.astype(np.float32, copy=False)
-        if component.kind in "iu":
-            half = 2.0 ** (8 * component.itemsize - 1)
-            if component.kind == "u":
-                floats -= np.float32(half - 0.5)
-            floats *= np.float32(1 / half)
-        count -= CHUNK
-        yield floats if is_real else floats.view(np.complex64)
+    def read(self, start: int, count: int) -> np.ndarray:
+        return np.concatenate([np.empty(0, np.float32 if self.is_real else np.complex64), *self.chunks(start, count)])

@@ -1,37 +1,92 @@
 """WAV: I/Q in stereo, or a receiver's audio."""
 
+import io
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 import soundfile
 
 from amclib.errors import InputError
-from amclib.recordings.recording import CHUNK, Recording
+from amclib.recordings.recording import CHUNK, Capture, Recording
+from amclib.recordings.riff import Layout, read_layout
+
+_HIGHEST_AUDIO_RATE = 96_000
+_MOST_IQ_CORRELATION = 0.7
 
 
-def open_wav(path: Path) -> Recording:
+def open_wav(path: Path, audio: bool | None) -> Recording:
+    """`audio` says whether two channels are audio or I and Q. None leaves that to the samples."""
+    with path.open("rb") as raw:
+        layout = read_layout(raw)
     try:
-        with path.open("rb") as raw, soundfile.SoundFile(raw) as file:
-            rate, length, channels = file.samplerate, file.frames, file.channels
-            if channels > 2:
-                raise InputError(f"{path}: has {channels} channels, but audio has one and I/Q has two")
-            audio_channel = 0 if channels == 1 else _audio_channel(file)
+        with _sound(path, layout) as file:
+            rate, length, channels, subtype = file.samplerate, file.frames, file.channels, file.subtype
+            if channels > 2 or (channels == 1 and audio is False):
+                raise InputError(f"has {channels} channel{'s' * (channels > 1)}, but audio has one and I/Q has two")
+            gains = np.ones(1, np.float32) if channels == 1 else None if audio is False else _audio_mix(file, audio)
     except soundfile.LibsndfileError as error:
-        raise InputError(f"{path}: not a WAV file, or a damaged one ({error.error_string})") from error
+        raise InputError(f"not a WAV file, or a damaged one ({error.error_string})") from error
 
-    def chunks() -> Iterator[np.ndarray]:
-        with path.open("rb") as raw, soundfile.SoundFile(raw) as file:
-            while len(frames := file.read(CHUNK, "float32", always_2d=True)):
-                yield frames.view(np.complex64)[:, 0] if audio_channel is None else frames[:, audio_channel]
+    def reader(start: int, count: int) -> Iterator[np.ndarray]:
+        with _sound(path, layout) as file:
+            file.seek(start)
+            while count > 0 and len(frames := file.read(min(count, CHUNK), "float32", always_2d=True)):
+                count -= len(frames)
+                yield frames.view(np.complex64)[:, 0] if gains is None else np.einsum("fc,c->f", frames, gains)
 
-    return Recording(length, chunks, rate, is_real=audio_channel is not None)
+    kind = f"{subtype} WAV of {'I/Q' if gains is None else 'audio'}"
+    notes = ("its header's length is wrong, so all that it holds is read",) * bool(layout and layout.length_is_wrong)
+    capture = Capture(frequency=layout.frequency if layout else None)
+    return Recording(kind, length, reader, rate, gains is not None, (capture,), notes=notes)
 
 
-def _audio_channel(file: soundfile.SoundFile) -> int | None:
-    """Receivers often save their audio twice over, or beside a silent channel. I and Q are never so."""
-    for frames in file.blocks(CHUNK, dtype="float32"):
-        left, right = frames.T
-        if frames.any():
-            return 0 if np.array_equal(left, right) or not right.any() else None if left.any() else 1
+class _Samples(io.RawIOBase):
+    """The samples of a WAV file as a file of their own."""
+
+    def __init__(self, file: IO[bytes], layout: Layout) -> None:
+        self._file, self._start, self._size = file, layout.data_start, layout.data_bytes
+        self.seek(0)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(self._start + offset + (0, self.tell(), self._size)[whence]) - self._start
+
+    def tell(self) -> int:
+        return self._file.tell() - self._start
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._file.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def _sound(path: Path, layout: Layout | None) -> Iterator[soundfile.SoundFile]:
+    with path.open("rb", buffering=0) as raw, soundfile.SoundFile(raw.fileno(), closefd=False) as file:
+        if layout and layout.length_is_wrong and soundfile.check_format("RAW", file.subtype):
+            form = file.samplerate, file.channels, file.subtype, "LITTLE", "RAW"
+            with soundfile.SoundFile(_Samples(raw, layout), "r", *form) as bare:
+                yield bare
+        else:
+            yield file
+
+
+def _audio_mix(file: soundfile.SoundFile, audio: bool | None) -> np.ndarray | None:
+    """The gains that make two channels of audio one, or None for I and Q.
+
+    Receivers often save their audio twice over, or beside a silent channel. I and Q are never so.
+    """
+    frames = next((part for part in file.blocks(CHUNK, dtype="float32") if part.any()), None)
+    if frames is None:
+        return np.full(2, 0.5, np.float32) if audio else None
+    left, right = np.nan_to_num(frames, posinf=0, neginf=0).T.astype(np.float64)
+    if not (left.any() and right.any()):
+        return np.array([left.any(), right.any()], np.float32)
+    if audio or np.array_equal(left, right):
+        return np.full(2, 0.5, np.float32)
+    alike = np.mean((left - left.mean()) * (right - right.mean())) > _MOST_IQ_CORRELATION * left.std() * right.std()
+    if alike and file.samplerate <= _HIGHEST_AUDIO_RATE:
+        raise InputError("its two channels are as alike as stereo audio's. Give --audio, or --iq if they are I and Q")
     return None

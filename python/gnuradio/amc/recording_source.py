@@ -4,19 +4,33 @@ from collections.abc import Iterator
 
 import pmt
 
-from amclib.recordings.formats import Playback, open_recording
+from amclib.recordings.formats import open_recording
+from amclib.recordings.playback import Playback
 
 from . import tags
 from .chunk_source import Chunk, ChunkSource
+from .file_meta import read_header
 
 
 class recording_source(ChunkSource):
-    """Plays a recording once, with `rx_rate`, `rx_freq` and `rx_time` tags. The arguments override what it says."""
+    """Plays a recording once, with `rx_rate`, `rx_freq` and `rx_time` tags. The arguments override what it says.
+
+    `path` may be `-` for standard input. `start` and `duration` are in seconds. `audio` says whether a stereo WAV file
+    is audio or I/Q. `playback.notes` tells what was inferred.
+    """
 
     def __init__(
-        self, path: str, samp_rate: float | None = None, center_freq: float | None = None, format: str = ""
+        self,
+        path: str,
+        samp_rate: float | None = None,
+        center_freq: float | None = None,
+        format: str = "",
+        start: float = 0,
+        duration: float | None = None,
+        swap_iq: bool = False,
+        audio: bool | None = None,
     ) -> None:
-        playback = open_recording(path, samp_rate, center_freq, format)
+        playback = open_recording(path, samp_rate, center_freq, format, start, duration, swap_iq, audio, read_header)
         super().__init__("amc_recording_source", _tagged(playback))
         self.playback = playback
 
@@ -26,7 +40,7 @@ def _tagged(playback: Playback) -> Iterator[Chunk]:
         values = {}
         if capture:
             values = {
-                tags.RX_RATE: pmt.from_double(playback.sample_rate),
+                tags.RX_RATE: pmt.from_double(capture.sample_rate),
                 tags.RX_FREQ: pmt.from_double(capture.frequency),
             }
             if capture.time is not None and capture.time >= 0:

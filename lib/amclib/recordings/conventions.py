@@ -1,0 +1,106 @@
+"""What each program says in the names of its files."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timezone
+
+from amclib.recordings.raw import RAW_TYPES
+from amclib.units import parse_hertz
+
+WAV, SDRIQ, SIGMF = "wav", "sdriq", "sigmf"
+FORMATS = (*RAW_TYPES, WAV, SDRIQ)
+EXTENSIONS = {
+    **{name: name for name in FORMATS},
+    **dict.fromkeys(["sigmf", "sigmf-meta", "sigmf-data", "sigmf.gz", "sigmf.xz", "sigmf.zip"], SIGMF),
+    "rf64": WAV,
+    # inspectrum and GNU Radio
+    "cfile": "cf32",
+    "fc32": "cf32",
+    "fc64": "cf64",
+    "sc32": "cs32",
+    "sc16": "cs16",
+    "sc8": "cs8",
+    "uc8": "cu8",
+    # URH counts the bits of I and Q together.
+    "complex": "cf32",
+    "complex16s": "cs8",
+    "complex16u": "cu8",
+    "complex32s": "cs16",
+    "complex32u": "cu16",
+}
+RTL_SDR_RATE = 2.048e6
+
+
+@dataclass(frozen=True)
+class Convention:
+    """`pattern` may have the groups `frequency`, `rate` and `utc`. A time in the recorder's own zone is of no use."""
+
+    program: str
+    pattern: str
+    format: str = ""
+    audio: bool | None = None
+
+
+_STAMP = r"\d{8}_\d{6}"
+_URH_NUMBER = r"\d+(?:[_.]\d+)?[kmg]?"
+CONVENTIONS = (
+    Convention("gqrx", rf"gqrx_(?P<utc>{_STAMP})_(?P<frequency>\d+)_(?P<rate>\d+)_fc(?![a-z0-9])", "cf32"),
+    Convention("gqrx", rf"gqrx_(?P<utc>{_STAMP})_(?P<frequency>\d+)(?![\d_]).*\.wav$", audio=True),
+    Convention("hackrf_transfer", rf"hackrf_{_STAMP}z_(?P<frequency>\d+khz)_iq", audio=False),
+    Convention("SDR#", rf"_(?P<utc>{_STAMP})z_(?P<frequency>\d+k?hz)_af(?![a-z])", audio=True),
+    Convention("SDR#", rf"_(?P<utc>{_STAMP})z_(?P<frequency>\d+k?hz)_(?:iq|rf)(?![a-z])", audio=False),
+    Convention("SDRuno", rf"sdruno_(?P<utc>{_STAMP})z_(?P<frequency>\d+(?:\.\d+)?k?hz)", audio=False),
+    Convention("SDR++", r"(?<![a-z])baseband_(?P<frequency>\d+hz)_\d\d-", audio=False),
+    Convention("SDR++", r"(?<![a-z])audio_(?P<frequency>\d+hz)_\d\d-", audio=True),
+    Convention("URH", rf"-(?P<frequency>{_URH_NUMBER})hz-(?P<rate>{_URH_NUMBER})sps"),
+    Convention("rtl_433", r"(?<![^\W_])(?<![.,])(?P<frequency>\d+(?:\.\d+)?m)_(?P<rate>\d+(?:\.\d+)?k)(?![^\W_])"),
+)
+# Any other name counts where it spells out the unit. 433_92MHz could be two numbers or one.
+_QUANTITY = re.compile(
+    r"(?<![^\W_])(?P<before>\d{1,4}[_,])?(?P<number>\d+(?:\.\d+)? ?[kmg]?)(?P<unit>hz|sps)(?![^\W_])"
+)
+
+
+@dataclass(frozen=True)
+class Name:
+    """What a file's name says."""
+
+    program: str = ""
+    format: str = ""
+    audio: bool | None = None
+    sample_rate: float | None = None
+    frequency: float | None = None
+    time: float | None = None
+
+
+def format_by_extension(name: str) -> str:
+    parts = name.lower().split(".")[1:]
+    return EXTENSIONS.get(".".join(parts[-2:])) or EXTENSIONS.get("".join(parts[-1:]), "")
+
+
+def read_name(name: str) -> Name:
+    format, name = format_by_extension(name), name.lower()
+    for convention in CONVENTIONS:
+        if match := re.search(convention.pattern, name):
+            groups = match.groupdict()
+            rate, frequency = (_hertz(groups.get(key)) for key in ("rate", "frequency"))
+            time = _utc(groups["utc"]) if "utc" in groups else None
+            return Name(convention.program, format or convention.format, convention.audio, rate, frequency, time)
+    return Name("", format, None, _only_quantity(name, "sps"), _only_quantity(name, "hz"))
+
+
+def _hertz(text: str | None) -> float | None:
+    return parse_hertz(text.replace("_", ".")) if text else None
+
+
+def _only_quantity(name: str, unit: str) -> float | None:
+    found = [match for match in _QUANTITY.finditer(name) if match["unit"] == unit]
+    is_clear = len(found) == 1 and (not found[0]["before"] or "." in found[0]["number"])
+    return _hertz(found[0]["number"]) if is_clear else None
+
+
+def _utc(stamp: str) -> float | None:
+    try:
+        return datetime.strptime(stamp, "%Y%m%d_%H%M%S").replace(tzinfo=timezone.utc).timestamp()
+    except ValueError:
+        return None
