@@ -10,7 +10,9 @@ from captum import attr
 import amclib
 import networks
 import signals
+from amclib.explanations.integrated_gradients import STEPS, quadrature
 from amclib.explanations.methods import METHODS, choose_method
+from amclib.explanations.question import Question
 from amclib.models.own import OwnModel
 
 pytestmark = pytest.mark.filterwarnings("ignore:Setting forward", "ignore:Input Tensor")
@@ -43,6 +45,15 @@ def test_scores_sum_to_the_rise_of_the_logit(model, users, method, channels):
             np.testing.assert_allclose(found.scores.sum((1, 2)), rise(explained, found), rtol=0.02, atol=1e-5)
 
 
+def test_the_integral_itself_is_complete_before_its_residual_is_shared_out(model):
+    targets = torch.from_numpy(model.classify(IQ).argmax(1))
+    question = Question(model, model.prepare(IQ)[0], "iq", targets)
+    many, few = (quadrature(question, steps)[0] for steps in (800, STEPS))
+    np.testing.assert_allclose(many.sum((1, 2, 3)), question.rise(), rtol=0.02)
+    corrected = amclib.explain(model, IQ).scores
+    assert abs(corrected - few[:, 0].numpy()).sum() < 0.12 * few.abs().sum()
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_an_ignored_input_scores_nothing(tmp_path, method):
     scores = abs(amclib.explain(amclib.load_model(networks.save(networks.HalfBlind(), tmp_path)), IQ, method).scores)
@@ -62,7 +73,9 @@ def test_an_ignored_input_scores_nothing(tmp_path, method):
         ("deeplift", lambda net, x, t: attr.DeepLift(net).attribute(x, target=t), 0.999),
         (
             "shap",
-            lambda net, x, t: attr.ShapleyValueSampling(net).attribute(x, 0, t, feature_mask=PATCHES, n_samples=100),
+            lambda net, x, t: attr.ShapleyValueSampling(net).attribute(
+                x, 0, t, feature_mask=PATCHES, n_samples=100, perturbations_per_eval=32
+            ),
             0.95,
         ),
     ],
@@ -73,6 +86,24 @@ def test_scores_agree_with_captum(users, method, captum, least):
         correlation(found.scores, captum(networks.cnn(), networks.planar(IQ), torch.tensor(found.targets)).detach())
         > least
     )
+
+
+class Uneven(torch.nn.Module):
+    """Gives each place a baseline of its own, so that a max pool's rule has no ties to settle.
+
+    It also stands between the ReLU and the pool. Where they share a tensor, Captum's hook for the ReLU reads the
+    gradient before its hook for the pool has replaced it, so that the pool's rule is lost.
+    """
+
+    def forward(self, x):
+        return x + 0.1 * torch.arange(128).sin()
+
+
+def test_deeplifts_rule_for_max_pools_agrees_with_captum(tmp_path):
+    net = networks.cnn().insert(3, Uneven())
+    found = amclib.explain(amclib.load_model(networks.save(net, tmp_path)), IQ, "deeplift")
+    theirs = attr.DeepLift(net).attribute(networks.planar(IQ), target=torch.tensor(found.targets))
+    np.testing.assert_allclose(found.scores, theirs.detach(), atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["lime", "shap"])
@@ -93,12 +124,10 @@ def test_the_shipped_models_few_steps_agree_with_captums_many(model):
 @pytest.mark.parametrize("method", METHODS)
 def test_scores_change_when_the_weights_are_randomised(model, method):
     torch.manual_seed(0)
-    network = copy.deepcopy(model.network)
-    for weight in (p for p in network.parameters() if p.ndim > 1):
+    weights = copy.deepcopy(model.weights)
+    for weight in (p for p in weights.network.parameters() if p.ndim > 1):
         weight.copy_(torch.randn_like(weight) * weight.std())
-    ours, random = (
-        amclib.explain(m, IQ, method, "QPSK").scores for m in (model, OwnModel(network, model.card, model.device))
-    )
+    ours, random = (amclib.explain(m, IQ, method, "QPSK").scores for m in (model, OwnModel(weights, model.device)))
     assert abs(np.corrcoef(ours.ravel(), random.ravel())[0, 1]) < 0.4
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import stats
+from scipy import ndimage, signal, stats
 
 import amclib
 import signals
@@ -16,6 +16,13 @@ from amclib.explanations.segments import find_segments, weighty
 from amclib.synth.pool import OUTLIER, Pool
 
 EVERYTHING = np.ones(4096, bool)
+
+
+def shaped_4fsk(sps, seed=0):
+    """As DMR sends it: an index of 0.27, and root-raised-cosine pulses with a roll-off of 0.2."""
+    train = signal.upfirdn([sps], 2 * np.random.default_rng(seed).integers(0, 4, 4096) - 3, sps)[:4096]
+    response = np.cos(np.pi / 2 * np.clip((np.fft.rfftfreq(4096) * sps - 0.4) / 0.2, 0, 1))
+    return np.exp(0.27j * np.pi / sps * np.cumsum(np.fft.irfft(np.fft.rfft(train) * response)))
 
 
 @given(arrays(np.float32, st.integers(8, 300), elements=st.floats(-100, 100, width=32)))
@@ -37,6 +44,7 @@ def test_segments_find_levels_of_any_length():
     ("wave", "reading"),
     [
         (signals.fsk(4096), "constant envelope, two frequency states"),
+        (np.exp(4j * np.sin(0.06 * np.arange(4096))), "constant envelope, a gliding frequency"),
         (signals.psk(4096, 2), "varying envelope, two phase states"),
         (signals.psk(4096, 4), "varying envelope, four phase states"),
         (signals.psk(4096, 8), "varying envelope, eight phase states"),
@@ -50,6 +58,19 @@ def test_segments_find_levels_of_any_length():
 )
 def test_a_reading_describes_the_samples(wave, reading):
     assert read_features(signals.noisy(signals.shifted(wave, 0.003)), EVERYTHING).reading == reading
+
+
+@given(st.integers(5, 16), st.integers(0, 1000))
+def test_shaped_pulses_are_read_at_their_symbol_instants(sps, seed):
+    chosen = np.arange(4096) % 700 < 550
+    assert read_features(signals.noisy(shaped_4fsk(sps, seed), 15, seed), chosen).states == "four frequency states"
+
+
+@given(st.integers(5, 16), st.integers(0, 1000))
+def test_a_gaussian_filters_middle_values_are_not_read_as_states(sps, seed):
+    levels = np.repeat(2.0 * np.random.default_rng(seed).integers(0, 2, 4096) - 1, sps)[:4096]
+    gmsk = np.exp(0.5j * np.pi / sps * np.cumsum(ndimage.gaussian_filter1d(levels, 0.33 * sps)))
+    assert read_features(signals.noisy(gmsk, 20, seed), EVERYTHING).states == "two frequency states"
 
 
 def test_a_few_symbols_are_not_read_as_a_carrier():

@@ -108,8 +108,12 @@ def _pointwise(
 
 
 def _max_pool(x: Tensor, blank: Tensor, pooled: tuple[Tensor, Tensor], blank_pooled: Any) -> tuple[Tensor, Tensor]:
-    """A rise goes to the input's largest value, and a fall to the place of the baseline's."""
-    change = pooled[0].detach() - blank_pooled[0]
-    places = torch.where(change > 0, pooled[1], blank_pooled[1]).flatten(-2)
+    """A rise goes to the input's largest value, and a fall to the place of the baseline's.
+
+    A blank baseline is level nearly everywhere. Such a tie goes to the input's place too, and not to the first.
+    """
+    change, level = pooled[0].detach() - blank_pooled[0], blank.flatten(-2).gather(-1, pooled[1].flatten(-2))
+    tied = blank_pooled[0] - level.view_as(change) <= _LEAST_STEP
+    places = torch.where((change > 0) | tied, pooled[1], blank_pooled[1]).flatten(-2)
     chosen, blank_chosen = (values.flatten(-2).gather(-1, places).view_as(change) for values in (x, blank))
     return _with_slope_of(pooled[0], _per_step(change, chosen.detach() - blank_chosen) * chosen), pooled[1]

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from amclib.explanations.tones import count_tones
 from amclib.scan.bands import occupied, smoothed
 
 ENVELOPES = ("constant envelope", "on-off envelope", "varying envelope", "noise-like envelope")
@@ -41,13 +42,13 @@ class Features:
 
 def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | None = None) -> Features:
     """The features of the samples for which `chosen` is true. `rotation` overrides the one that is found in them."""
-    clean, half_cycle = _without_noise(samples)
+    clean, half_cycle, novelty = _without_noise(samples)
     steps = ndimage.uniform_filter1d(clean * np.roll(clean, 1).conj(), max(1, round(0.8 * half_cycle)))
     amplitude, frequency = abs(clean), np.angle(steps) / (2 * np.pi)
     envelope, states, found = TOO_LITTLE, "", 0.0
     if chosen.sum() >= _LEAST_SAMPLES and amplitude[chosen].any():
         independent = chosen.sum() / half_cycle
-        order, found, share = _phase_states(clean * chosen, independent)
+        order, found, share = _phase_states(clean * chosen, max(chosen.sum() * novelty, 1))
         # A gap scores next to nothing, but it is half of what makes a keyed envelope.
         surroundings = ndimage.maximum_filter1d(chosen, 16 * half_cycle + 1) if order != 2 else chosen & False
         envelope = _envelope(amplitude[chosen], amplitude[surroundings])
@@ -62,14 +63,15 @@ def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | Non
     return Features(amplitude[chosen], phase[chosen], frequency[chosen], rotation, envelope, states)
 
 
-def _without_noise(samples: np.ndarray) -> tuple[np.ndarray, int]:
-    """The samples less the noise outside their band, and how many samples one independent value lasts."""
+def _without_noise(samples: np.ndarray) -> tuple[np.ndarray, int, float]:
+    """The samples less the noise outside their band, how many samples their fastest change lasts, and the share of them
+    that are independent. That is the power's equivalent width, which faint skirts and noise don't swell."""
     spectrum = fft.fftshift(fft.fft(samples.astype(np.complex128)))
     power = smoothed(abs(spectrum) ** 2, max(3, len(samples) // 64))
     band = occupied((power - 1.5 * np.quantile(power, 0.2)).clip(0), 0.995)
     distance = abs(np.arange(len(samples)) + 0.5 - band.centre) / max(band.width, len(samples) / 24)
     clean = fft.ifft(fft.ifftshift(spectrum * np.clip(5.5 - 5 * distance, 0, 1)))
-    return clean, int(np.clip(len(samples) / band.width, 1, 12))
+    return clean, int(np.clip(len(samples) / band.width, 1, 12)), power.mean() ** 2 / (np.mean(power**2) + 1e-300)
 
 
 def _envelope(amplitude: np.ndarray, with_surroundings: np.ndarray) -> str:
@@ -112,22 +114,6 @@ def _frequency_states(frequency: np.ndarray, chosen: np.ndarray, independent: fl
     rising = [np.mean((np.roll(slow, -lag) > slow)[chosen]) for lag in (8, 16, 32, 64)]
     if max(abs(share - 0.5) for share in rising) > 0.25 + independent**-0.5:
         return "a frequency sweep"
-    # A state is where the frequency comes to rest.
-    resting = abs(np.gradient(frequency))[chosen]
-    values = values[resting <= np.quantile(resting, 0.6)]
-    counts = np.histogram(values, 48, (low - 0.15 * (high - low), high + 0.15 * (high - low)))[0]
-    density = ndimage.gaussian_filter1d(counts.astype(float), 1.3)
-    return {2: "two frequency states", 4: "four frequency states"}.get(_count_modes(density), "a gliding frequency")
-
-
-def _count_modes(density: np.ndarray) -> int:
-    """Peaks with a clear dip between them."""
-    modes, rising, extreme = 0, True, 0.0
-    for value in [*density, 0.0]:
-        if rising and value < 0.72 * extreme and extreme > 0.2 * density.max():
-            modes, rising, extreme = modes + 1, False, value
-        elif not rising and 0.72 * value > extreme:
-            rising, extreme = True, value
-        else:
-            extreme = max(extreme, value) if rising else min(extreme, value)
-    return modes
+    return {2: "two frequency states", 4: "four frequency states"}.get(
+        count_tones(frequency, chosen), "a gliding frequency"
+    )

@@ -52,6 +52,9 @@ class Case:
                 text += f" The {chosen.mean():.0%} of the samples that speak most for {name} read: {reading}."
             else:
                 text += f" No segment speaks for {name}."
+        signed = self.explanation.method != "saliency"
+        if signed and self.contrast.sum() < 0 < self.probability(self.label) - self.probability(self.rival):
+            text += f" Scores count from a blank signal, which leans to {self.label} even more than this one."
         return text
 
 
