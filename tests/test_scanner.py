@@ -14,25 +14,10 @@ from amclib.scan.scanner import BandScanner
 from amclib.scan.tuner import Tuner
 from amclib.stream.tuning import Tuning
 from amclib.synth.scenes import Scene
+from scanning import RATE, found, scan
 from signals import burst, noisy, shifted
 
-RATE, COUNT = 1e6, 400_000
-
-
-def scan(model, iq, rate=RATE, cuts=(), attributes=(), **settings):
-    reports = []
-    engine = BandScanner(model, Tuning(rate), reports.extend, **settings)
-    vars(engine).update(attributes)
-    for piece in np.split(iq.astype(np.complex64), cuts):
-        engine.feed(piece)
-    engine.finish()
-    return reports
-
-
-def found(reports):
-    """Each signal's labels, by frequency."""
-    ids = {r.signal_id: r.relative_frequency for r in reports}
-    return ["/".join(sorted({r.label for r in reports if r.signal_id == n})) for n in sorted(ids, key=ids.get)]
+COUNT = 400_000
 
 
 def test_a_burst_is_measured(model):

@@ -38,6 +38,14 @@ class SampleType:
             floats *= np.float32(1 / half)
         return floats if self.is_real else floats.view(np.complex64)
 
+    def encode(self, samples: np.ndarray) -> bytes:
+        values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
+        if self.component.kind in "iu":
+            limits = np.iinfo(self.component)
+            half = (limits.max - limits.min + 1) / 2
+            values = np.round(values * half + (half - 0.5) * (limits.min == 0)).clip(limits.min, limits.max)
+        return values.astype(self.component).tobytes()
+
 
 _COMPONENTS = {"f32": "<f4", "f64": "<f8", "s32": "<i4", "s16": "<i2", "s8": "i1", "u16": "<u2", "u8": "u1"}
 RAW_TYPES = {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
+from amclib.measurements.clipping import is_clipped
 from amclib.models.model import Model
 from amclib.scan.bands import Band, occupied
 from amclib.scan.prefix import prefix_lags
@@ -30,6 +31,11 @@ class Finding:
     samples: np.ndarray
     band: Band
     """Holds 99% of the power, in cycles a sample."""
+    tuned: np.ndarray
+    """The whole excerpt, of which `samples` are some windows."""
+    tuned_rate: float
+    """As a share of the input's."""
+    clipped: bool = False
     needs_more: bool = False
     """It looks like OFDM, but the span is too short to show that it isn't filtered noise."""
 
@@ -66,7 +72,7 @@ class Examiner:
             best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
         self._settle_ofdm(best, span, size, band)
         # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
-        return replace(best, band=core.in_cycles(size) if core.width > 12 else band)
+        return replace(best, band=core.in_cycles(size) if core.width > 12 else band, clipped=is_clipped(tuner.samples))
 
     def repeats_throughout(self, span: Span, size: int) -> bool:
         """Whether one cyclic prefix shows in each half of the span's band, as no narrower signal's would."""
@@ -99,10 +105,11 @@ class Examiner:
         is_line = band.width * tuner.count < _LINE_CYCLES
         least_windows = LEAST_WINDOWS if is_line or tuner.count >= _LONGEST_EXCERPT else 4
         half_width = max(band.width, min(1.2 * least_windows * window * FILL / tuner.count, 1)) / 2
-        tuned = tuner.tune(Band(band.centre - half_width, band.centre + half_width), room)
-        tuned = np.pad(tuned, (0, max(window - len(tuned), 0)))
-        samples = _busy_windows(tuned[: len(tuned) // window * window].reshape(-1, window)).reshape(-1)
-        return Finding(self._model.classify(samples[None])[0], samples, band)
+        seen = Band(band.centre - half_width, band.centre + half_width)
+        tuned = tuner.tune(seen, room)
+        padded = tuned if len(tuned) >= window else np.pad(tuned, (0, window - len(tuned)))
+        samples = _busy_windows(padded[: len(padded) // window * window].reshape(-1, window)).reshape(-1)
+        return Finding(self._model.classify(samples[None])[0], samples, band, tuned, tuner.rate_for(seen))
 
     def _confirmed(self, label: str, tuner: Tuner, band: Band | None, room: Band) -> Finding | None:
         """A look at a band that was chosen on a guess at the label. It counts only if it bears the guess out."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from amclib.errors import require_number
 from amclib.models.model import Model
+from amclib.scan.filters import Filters
 from amclib.scan.settings import Settings
 from amclib.scan.spectrogram import Block, block_length, fft_size
 from amclib.scan.survey import Survey
@@ -24,9 +25,17 @@ class BandScanner(Engine):
     """Its public attributes may be set at any time, and hold from the next block of samples on."""
 
     def __init__(
-        self, model: Model, tuning: Tuning, deliver: Deliver, report_interval: float = 0.25, live: bool = False
+        self,
+        model: Model,
+        tuning: Tuning,
+        deliver: Deliver,
+        report_interval: float = 0.25,
+        live: bool = False,
+        filters: Filters | None = None,
     ) -> None:
         self.report_interval = require_number("report_interval", report_interval, 0.001, 3600)
+        self.filters = filters or Filters()
+        self.filters.check_labels(model.labels)
         super().__init__(model, tuning, deliver, live, threads=1, backlog=_BACKLOG)
         self.keep_signals = False
         """Whether reports carry their `signal`. Each then waits for the block after its span."""
@@ -51,7 +60,8 @@ class BandScanner(Engine):
                 self._submit(block, start + number * len(block))
 
     def _settings(self) -> Settings:
-        return Settings(self.model, self.report_interval, self.keep_signals, self.signal_margin, self.least_signal_rate)
+        keeping = self.keep_signals, self.signal_margin, self.least_signal_rate
+        return Settings(self.model, self.report_interval, self.filters, *keeping)
 
     def _cut(self) -> None:
         if self._framer is not None:

@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 
 from amclib.models.model import Model
+from amclib.scan.filters import Filters
 
 
 @dataclass(frozen=True)
 class Settings:
     model: Model
     report_interval: float
+    filters: Filters
     keep_signals: bool = False
     signal_margin: float = 0.0
     least_signal_rate: float = 0.0

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from amclib.measurements.by_label import measure
 from amclib.scan.bands import Band, occupied, smoothed
 from amclib.scan.baseband import Baseband, SignalQueue
 from amclib.scan.detector import busy_bins, find_pieces
@@ -29,6 +30,7 @@ class Survey:
         self._history, self._floor = History(), NoiseFloor(first)
         self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
         self._examiner = Examiner(self._model, self._history)
+        self._start = first.start
         self._queue = SignalQueue(self._history)
         self._block, self._level, self._next_probe = first, self._floor.level(first), first.start
 
@@ -80,6 +82,9 @@ class Survey:
             self._level = self._floor.level(block)
 
     def _report(self, due: list[Track], ending: bool) -> list[Report]:
+        for track in due:
+            if track.span and self._is_unwanted(track, track.span):
+                track.span, track.reported_to, track.evidence = None, track.span.end, None
         spans = [(track, track.span) for track in due if track.span]
         findings = [self._examiner.examine(span, self._level, self._room(track, span)) for track, span in spans]
         reports = []
@@ -93,14 +98,28 @@ class Survey:
             track.evidence = track.evidence if goes_on else None
             if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
                 self._dismiss(track, span, label, goes_on and not ending)
-            else:
+            elif self._settings.filters.passes(report := self._describe(span, finding, label, probabilities)):
+                report.signal_id = track.signal_id = track.signal_id or next(self._ids)
                 baseband = self._baseband(track, span, finding.band) if self._settings.keep_signals else None
-                reports.append((self._describe(track, span, finding, label, probabilities), baseband))
+                reports.append((report, baseband))
         # One frame takes in a burst's edges, which the window all but hides.
         margin = min(round(self._settings.signal_margin * self._tuning.sample_rate), _MOST_MARGIN)
         for report, baseband in sorted(reports, key=lambda pair: pair[0].end_offset):
             self._queue.add(report, baseband, max(margin, self._block.size))
         return list(self._queue.ready(ending))
+
+    def _is_unwanted(self, track: Track, span: Span) -> bool:
+        """Whether the filters refuse it for what the detector knows already."""
+        filters, tuning, band = self._settings.filters, self._tuning, track.core.in_cycles(self._block.size)
+        if all(filters.ignores(tuning.center_frequency + edge * tuning.sample_rate) for edge in band):
+            return True
+        # A narrow signal's SNR is known only with its bandwidth.
+        return filters.threshold_db > 0 and track.core.width > 12 and filters.is_too_weak(self._snr_db(span, band) + 3)
+
+    def _snr_db(self, span: Span, band: Band) -> float:
+        core = occupied(span.energy)
+        noise = float(np.median(self._level[int(core.low) : int(np.ceil(core.high))])) * self._block.size * band.width
+        return decibels(span.on_energy / span.on_samples / noise)
 
     def _baseband(self, track: Track, span: Span, band: Band) -> Baseband:
         if not (track.baseband and track.baseband.suits(band)):
@@ -144,13 +163,9 @@ class Survey:
         elif goes_on:
             self._floor.accept_dc(self._block)
 
-    def _describe(self, track: Track, span: Span, finding: Finding, label: str, probabilities: np.ndarray) -> Report:
-        if track.signal_id is None:
-            track.signal_id = next(self._ids)
-        rate, size, band = self._tuning.sample_rate, self._block.size, finding.band
-        core = occupied(span.energy)
-        noise = float(np.median(self._level[int(core.low) : int(np.ceil(core.high))])) * size * band.width
-        return Report(
+    def _describe(self, span: Span, finding: Finding, label: str, probabilities: np.ndarray) -> Report:
+        rate, band = self._tuning.sample_rate, finding.band
+        report = Report(
             label=label,
             confidence=float(probabilities.max()),
             start_offset=span.start,
@@ -162,8 +177,12 @@ class Survey:
             probabilities=probabilities,
             samples=finding.samples,
             model=self._model,
-            signal_id=track.signal_id,
             relative_frequency=band.centre * rate,
             bandwidth=band.width * rate,
-            snr_db=decibels(span.on_energy / span.on_samples / noise),
+            snr_db=self._snr_db(span, band),
+            clipped=finding.clipped or None,
+            already_on=span.start <= self._start + self._block.size or None,
         )
+        for key, value in measure(label, finding.tuned, finding.tuned_rate * rate, band.width * rate).items():
+            setattr(report, key, value)
+        return report

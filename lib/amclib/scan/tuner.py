@@ -27,7 +27,7 @@ class Tuner:
     def __init__(self, padded: np.ndarray, count: int) -> None:
         """`padded` is `count` samples followed by zeros."""
         self._spectrum = torch.fft.fft(torch.from_numpy(padded)).numpy()
-        self.count, self._length = count, len(padded)
+        self.samples, self.count, self._length = padded[:count], count, len(padded)
 
     def _bins(self, band: Band) -> np.ndarray:
         low, high = max(band.low, -0.5), min(band.high, 0.5)
@@ -57,9 +57,13 @@ class Tuner:
         frequencies, density = self.density(band)
         return float(frequencies[smoothed(density, 9).argmax()])
 
+    def rate_for(self, band: Band) -> float:
+        """That `tune` gives, as a share of the input's."""
+        return fast_length(round(0.9 * band.width / FILL * self._length)) / self._length
+
     def tune(self, band: Band, room: Band) -> np.ndarray:
         """The excerpt with `band` centred and filling `FILL`. Half as much again is kept on each side, in `room`."""
-        length = fast_length(round(0.9 * band.width / FILL * self._length))
+        length = round(self.rate_for(band) * self._length)
         kept = Band(
             max(band.low - band.width / 2, min(room.low, band.low)),
             min(band.high + band.width / 2, max(room.high, band.high)),

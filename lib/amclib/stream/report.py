@@ -36,6 +36,18 @@ class Report:
     relative_frequency: float | None = None
     bandwidth: float | None = None
     snr_db: float | None = None
+    symbol_rate: float | None = None
+    fsk_shift: float | None = None
+    """Hz between the tones, or between the outermost of four."""
+    short_pulse: float | None = None
+    """Seconds. Keying with one width of pulse has no `long_pulse`, and likewise for the gaps."""
+    long_pulse: float | None = None
+    short_gap: float | None = None
+    long_gap: float | None = None
+    clipped: bool | None = None
+    """True where the receiver was overdriven during the span."""
+    already_on: bool | None = None
+    """True where it was on from the first sample of the stream or of a new tuning."""
     signal: np.ndarray | None = None
     """All of the span, tuned and decimated, while the scanner keeps signals."""
     signal_rate: float | None = None
@@ -62,6 +74,7 @@ class SpectrumRow:
     start_time: float | None
 
 
+MEASUREMENTS = ("symbol_rate", "fsk_shift", "short_pulse", "long_pulse", "short_gap", "long_gap")
 KEYS: dict[str, type] = {
     "label": str,
     "confidence": float,
@@ -75,5 +88,8 @@ KEYS: dict[str, type] = {
     "relative_frequency": float,
     "bandwidth": float,
     "snr_db": float,
+    **dict.fromkeys(MEASUREMENTS, float),
+    "clipped": bool,
+    "already_on": bool,
 }
 """The fields that are published as metadata, where they aren't None."""
