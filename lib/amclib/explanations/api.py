@@ -12,7 +12,7 @@ from amclib.explanations.methods import METHODS, choose_method
 from amclib.explanations.question import CHANNELS, GRADIENT_SAMPLES, Question
 from amclib.explanations.reading import Features, read_features
 from amclib.explanations.reliability import agreement, reliability, support
-from amclib.explanations.segments import find_segments, weighty
+from amclib.explanations.segments import combined, find_segments, weighty
 from amclib.labels import match_label
 from amclib.models.foreign import amplitude_and_phase
 from amclib.models.model import MAX_GROUP_SAMPLES, Model
@@ -38,9 +38,8 @@ class Explanation:
 
     @cached_property
     def sample_scores(self) -> np.ndarray:
-        """(n, k * window): both channels together. A gradient's sign says nothing of support, so its size is used."""
-        total: np.ndarray = (abs(self.scores) if self.method == "saliency" else self.scores).sum(1)
-        return total
+        """(n, k * window): both channels together."""
+        return combined(self.scores, self.method)
 
     @cached_property
     def segments(self) -> list[np.ndarray]:

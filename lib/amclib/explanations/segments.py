@@ -7,6 +7,13 @@ import numpy as np
 _SHORTEST = 4
 _MOST_SEGMENTS = 48
 _WEIGHTY_SHARE = 0.8
+_CLOSE_UP = _MOST_BARS = 256
+
+
+def combined(scores: np.ndarray, method: str) -> np.ndarray:
+    """(..., 2, samples) to (..., samples). A gradient's sign says nothing of support, so its size is used."""
+    total: np.ndarray = (abs(scores) if method == "saliency" else scores).sum(-2)
+    return total
 
 
 def find_segments(scores: np.ndarray) -> np.ndarray:
@@ -41,10 +48,29 @@ def _best_cut(totals: np.ndarray, left: int, right: int, shortest: int) -> tuple
     return -float(gains.max()), left, left + int(before[gains.argmax()]), right
 
 
-def weighty(segments: np.ndarray) -> np.ndarray:
-    """For each sample, whether it is in the heaviest segments, which hold most of the positive score."""
-    lengths, order = (segments[:, 1] - segments[:, 0]).astype(int), np.argsort(-segments[:, 2], kind="stable")
-    held = np.cumsum((lengths * segments[:, 2].clip(0))[order])
+def weighty_segments(segments: np.ndarray) -> np.ndarray:
+    """For each segment, whether it is among the heaviest, which hold most of the positive score."""
+    order = np.argsort(-segments[:, 2], kind="stable")
+    held = np.cumsum(((segments[:, 1] - segments[:, 0]) * segments[:, 2].clip(0))[order], dtype=np.float64)
     chosen = np.zeros(len(segments), bool)
     chosen[order[: np.searchsorted(held, _WEIGHTY_SHARE * held[-1]) + 1]] = True
-    return chosen.repeat(lengths)
+    return chosen
+
+
+def weighty(segments: np.ndarray) -> np.ndarray:
+    """For each sample, whether it is in a weighty segment."""
+    return weighty_segments(segments).repeat((segments[:, 1] - segments[:, 0]).astype(int))
+
+
+def close_up(segments: np.ndarray) -> slice:
+    """The samples around the heaviest segment, few enough to be told apart in a plot."""
+    left, right, _ = segments[segments[:, 2].argmax()]
+    length = int(segments[-1, 1])
+    start = int(np.clip((left + right - _CLOSE_UP) // 2, 0, max(length - _CLOSE_UP, 0)))
+    return slice(start, min(start + _CLOSE_UP, length))
+
+
+def binned(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The heights and the edges of as many bars as a plot can show."""
+    edges = np.linspace(0, len(scores), min(len(scores), _MOST_BARS) + 1).astype(int)
+    return np.add.reduceat(scores, edges[:-1]) / np.diff(edges), edges

@@ -9,6 +9,7 @@ from matplotlib.figure import SubFigure
 from amclib.explanations.api import Explanation
 from amclib.explanations.question import CHANNELS
 from amclib.explanations.reading import read_features
+from amclib.explanations.segments import binned, close_up
 from amclib.reports.case import Case
 
 FOR, AGAINST, GREY = "#c2410c", "#2563eb", "#9ca3af"
@@ -21,8 +22,6 @@ _BESIDE_TITLE: dict[str, Any] = {
     "borderpad": 0,
     "borderaxespad": 0.2,
 }
-_CLOSE_UP = 256
-_MOST_BARS = 256
 
 
 def _shade_segments(axes: Axes, found: Explanation, row: int) -> None:
@@ -42,14 +41,9 @@ def signal(axes: Axes, found: Explanation, row: int = 0, part: slice = slice(Non
     axes.set_xlim(times[0], times[-1])
 
 
-def _binned(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    edges = np.linspace(0, len(values), min(len(values), _MOST_BARS) + 1).astype(int)
-    return np.add.reduceat(values, edges[:-1]) / np.diff(edges), edges
-
-
 def _bars(axes: Axes, values: np.ndarray) -> float:
     """Signed bars, with the largest at 1. Returns the scale."""
-    means, edges = _binned(values)
+    means, edges = binned(values)
     scale = float(abs(means).max()) or 1.0
     axes.stairs(means.clip(0) / scale, edges, fill=True, color=FOR, alpha=0.75)
     axes.stairs(means.clip(None, 0) / scale, edges, fill=True, color=AGAINST, alpha=0.75)
@@ -65,7 +59,7 @@ def scores(axes: Axes, found: Explanation, row: int = 0) -> None:
 
 
 def channel_scores(axes: Axes, found: Explanation) -> None:
-    rows = np.array([_binned(channel)[0] for channel in found.scores[0]])
+    rows = np.array([binned(channel)[0] for channel in found.scores[0]])
     limit = float(abs(rows).max()) or 1.0
     axes.imshow(rows, "coolwarm", vmin=-limit, vmax=limit, aspect="auto", extent=(0, found.samples.shape[1], 1.5, -0.5))
     axes.set_yticks([0, 1], CHANNELS[found.channels])
@@ -125,9 +119,7 @@ def whole_case(figure: SubFigure, case: Case) -> None:
     constellation(axes["points"], found)
     axes["points"].set_title("Constellation, coloured by score")
 
-    left, right, _ = found.segments[0][found.segments[0][:, 2].argmax()]
-    start = int(np.clip((left + right - _CLOSE_UP) // 2, 0, max(found.samples.shape[1] - _CLOSE_UP, 0)))
-    signal(axes["close"], found, part=slice(start, start + _CLOSE_UP))
+    signal(axes["close"], found, part=close_up(found.segments[0]))
     axes["close"].set_title("Around the heaviest segment")
     _distributions([axes[name] for name in ("amplitude", "phase", "frequency")], found)
 

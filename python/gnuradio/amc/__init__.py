@@ -4,9 +4,10 @@ GNU Radio Companion imports this whenever it checks a flowgraph, so torch is imp
 """
 
 from .classifier import classifier
+from .dashboard import dashboard
 from .recording_source import recording_source
 from .scanner import scanner
 from .sources import open_source
 from .test_source import test_source
 
-__all__ = ["classifier", "open_source", "recording_source", "scanner", "test_source"]
+__all__ = ["classifier", "dashboard", "open_source", "recording_source", "scanner", "test_source"]

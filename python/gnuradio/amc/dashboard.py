@@ -1,0 +1,68 @@
+"""The Qt view as a block. Its handlers only take notes, and the widget repaints from a timer."""
+
+import time
+
+import pmt
+
+from . import pdus
+from .message_sink import MessageSink
+from .vectors import Pmt
+
+_LABEL, _SIGNAL_ID = pmt.intern("label"), pmt.intern("signal_id")
+_REPEAT_SECONDS = 0.02
+
+
+class dashboard(MessageSink):
+    """A waterfall of `history` seconds with a box on each signal, a table, and the selected signal's explanation.
+
+    Make it on Qt's thread, after the QApplication.
+    """
+
+    def __init__(self, name: str = "", history: float = 10) -> None:
+        from amclib.watch.watch import Watch
+
+        from .view.panel import Panel
+
+        self.watch = watch = Watch(history)
+        self.widget = Panel(watch, str(name))
+        self._read_at: dict[str, float] = {}
+        handlers = {
+            "class": self._take_report,
+            "attribution": lambda pdu: watch.add_attribution(pdus.read_attribution(pdu)),
+            "spectrum": lambda pdu: watch.add_row(pdus.read_spectrum(pdu)),
+        }
+        super().__init__("amc_dashboard", handlers)
+        self.widget.losses = self.losses
+        self._skipped: Pmt | None = None
+
+    def qwidget(self) -> int:
+        """The widget's address, for `sip.wrapinstance`, as the stock sinks give it."""
+        from PyQt5 import sip
+
+        return int(sip.unwrapinstance(self.widget))
+
+    def flush(self) -> None:
+        if self._skipped is not None:
+            self._read(self._skipped)
+
+    def _take_report(self, pdu: Pmt) -> None:
+        if self._is_repeat(pdu):
+            self._skipped = pdu
+        else:
+            self._read(pdu)
+
+    def _read(self, pdu: Pmt) -> None:
+        self._skipped = None
+        self.watch.add_report(pdus.read_report(pdu))
+
+    def _is_repeat(self, pdu: Pmt) -> bool:
+        """A classifier gives thousands of answers a second. Reading each would slow it, and no eye could follow."""
+        if not (pmt.is_pair(pdu) and pmt.is_dict(metadata := pmt.car(pdu))) or pmt.dict_has_key(metadata, _SIGNAL_ID):
+            return False
+        if not pmt.is_symbol(symbol := pmt.dict_ref(metadata, _LABEL, pmt.PMT_NIL)):
+            return False
+        label, now = pmt.symbol_to_string(symbol), time.monotonic()
+        if now < self._read_at.get(label, 0) + _REPEAT_SECONDS:
+            return True
+        self._read_at[label] = now
+        return False
