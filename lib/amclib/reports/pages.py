@@ -41,13 +41,13 @@ class Section:
     height_inches: float = 0.01
 
 
-def write_report(path: Path, source_name: str, sections: list[Section]) -> None:
+def write_report(path: Path, title: str, sections: list[Section]) -> None:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(), replacing(path) as partial:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         if path.suffix.lower() == ".png":
             partial.write_bytes(_poster(sections))
         else:
-            partial.write_text(_page(source_name, sections), "utf-8", "replace")
+            partial.write_text(_page(title, sections), "utf-8", "replace")
 
 
 def _png(figure: Figure) -> bytes:
@@ -56,8 +56,8 @@ def _png(figure: Figure) -> bytes:
     return data.getvalue()
 
 
-def _page(source_name: str, sections: list[Section]) -> str:
-    title = escape(f"Why gr-amc answered as it did on {source_name}")
+def _page(title: str, sections: list[Section]) -> str:
+    title = escape(title)
     parts = [_HEAD, f"<title>{title}</title><h1>{title}</h1>"]
     for section in sections:
         parts += [f"<h2>{escape(section.title)}</h2>", *(f"<p>{escape(text)}</p>" for text in section.paragraphs)]
