@@ -8,6 +8,9 @@ from hypothesis import settings
 
 import amclib
 
+# Idle threads of torch spin, which makes the tests many times slower on a busy machine.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 

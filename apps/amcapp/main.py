@@ -8,15 +8,21 @@ import click
 
 from amcapp.classify import classify
 from amcapp.demo import demo
+from amcapp.evaluate import evaluate
 from amcapp.explain import explain
+from amcapp.export import export
 from amcapp.scan import scan
+from amcapp.synth import synth
 from amcapp.train import train
 from amclib.errors import InputError
 
 USER_MISTAKE, INTERRUPTED = 2, 130
 
 
-@click.group(commands=[demo, scan, classify, explain, train], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[demo, scan, classify, explain, synth, train, evaluate, export],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 def cli() -> None:
     """Name the modulation of radio signals, and see why. Start with `gr-amc demo`."""
 

@@ -1,21 +1,48 @@
 """The shipped model's labels, and other spellings of them."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 LABELS = (
     *("8PSK", "AM-DSB", "AM-SSB", "BPSK", "CPFSK", "GFSK", "PAM4", "QAM16", "QAM64", "QPSK", "FM"),
     *("OOK", "4FSK", "PI4DQPSK", "OFDM", "chirp", "carrier", "noise"),
 )
+RADIOML_2018 = (
+    *("OOK", "4ASK", "8ASK", "BPSK", "QPSK", "8PSK", "16PSK", "32PSK", "16APSK", "32APSK", "64APSK", "128APSK"),
+    *("16QAM", "32QAM", "64QAM", "128QAM", "256QAM", "AM-SSB-WC", "AM-SSB-SC", "AM-DSB-WC", "AM-DSB-SC"),
+    *("FM", "GMSK", "OQPSK"),
+)
+"""In the order of its paper."""
 UNKNOWN = "unknown"
 WINDOW = 128
+_PAIR = " | "
 
 
-def spelling_key(label: str) -> str:
-    """The same for labels that differ only in spelling, such as `16QAM` and `qam16`, or `WBFM` and `FM`."""
-    key = "".join(character for character in label.casefold() if character.isalnum()) or label
+def join_pair(modulation: str, signal: str = "") -> str:
+    """A (modulation, signal) pair as one label."""
+    return modulation.strip() + (_PAIR + signal.strip() if signal.strip() else "")
+
+
+def split_pair(label: str) -> tuple[str, str]:
+    """The modulation, and the signal or else ""."""
+    modulation, _, signal = label.partition(_PAIR)
+    return modulation, signal
+
+
+def printable(text: str) -> str:
+    """For a terminal or a widget, where a control character in a label would act."""
+    return "".join(" " if unicodedata.category(character) in ("Cc", "Cs") else character for character in text)
+
+
+def spelling_key(label: str, synonyms: bool = True) -> str:
+    """The same for labels that differ only in spelling, such as `16QAM` and `qam16`. `WBFM` is a synonym of `FM`."""
+    if _PAIR in label:
+        return _PAIR.join(spelling_key(part, synonyms) for part in split_pair(label))
+    # Only separators go: a sign or an accent can be all that tells two labels apart.
+    key = re.sub(r"(?<=\w)[\s_/-]+(?=\w)", "", unicodedata.normalize("NFC", label).strip().casefold())
     key = re.sub(r"^(\d+)([a-z]+)$", r"\2\1", key)
-    return "fm" if key in ("wbfm", "nbfm") else key
+    return "fm" if synonyms and key in ("wbfm", "nbfm") else key
 
 
 def match_label(label: str, among: Sequence[str]) -> str | None:

@@ -1,1 +1,1 @@
-"""Labelled frames."""
+"""Labelled frames from the files that people have, behind one interface."""

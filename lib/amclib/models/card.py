@@ -6,9 +6,11 @@ from typing import Any
 
 from amclib.errors import InputError, require_integer, require_number
 from amclib.labels import UNKNOWN, WINDOW
+from amclib.models.architectures import ARCHITECTURES
 
 FORMAT_VERSION = 1
 MAX_CARD_BYTES = 16 << 20
+MAX_WINDOW = 1 << 16
 EXAMPLE = '{"labels": ["BPSK", "QPSK"], "normalize": "rms"}'
 _CHOICES = {"normalize": ("rms", "sum", "none"), "input": ("iq", "ap"), "precision": ("float32", "bfloat16")}
 
@@ -25,6 +27,8 @@ class Card:
     """Under this the answer is `unknown`."""
     architecture: str = ""
     format_version: int = FORMAT_VERSION
+    structure: dict[str, Any] = field(default_factory=dict)
+    """The operations of a network that was saved as a graph."""
     calibration: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
 
@@ -61,7 +65,12 @@ def _checked(document: object) -> Card:
         values[key] = str(values[key]).strip().lower()
         if values[key] not in _CHOICES[key]:
             raise InputError(f'"{key}" must be one of {", ".join(_CHOICES[key])}, not {values[key]!r}')
-    window = require_number("window", values.get("window", WINDOW), 8, 1 << 16)
-    values["window"] = require_integer("window", int(window) if window.is_integer() else window, 8, 1 << 16)
+    window = require_number("window", values.get("window", WINDOW), 8, MAX_WINDOW)
+    values["window"] = require_integer("window", int(window) if window.is_integer() else window, 8, MAX_WINDOW)
     require_number("min_confidence", values.get("min_confidence", 0), 0, 1)
+    values["architecture"] = str(values.get("architecture") or "").strip().lower()
+    if values["architecture"] in ARCHITECTURES:
+        values.setdefault("input", ARCHITECTURES[values["architecture"]].input)
+    # Users keep notes of their own under these names too.
+    values |= {key: {} for key in ("structure", "calibration", "training") if not isinstance(values.get(key), dict)}
     return Card(**{**values, "labels": tuple(labels)})

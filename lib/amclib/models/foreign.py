@@ -11,13 +11,7 @@ from amclib.errors import InputError, first_line
 from amclib.models import torchscript
 from amclib.models.card import EXAMPLE, MAX_CARD_BYTES, Card, parse_card
 from amclib.models.model import Model, has_fast_bfloat16
-
-
-def amplitude_and_phase(planar: Tensor) -> Tensor:
-    """I and Q along the second last axis to amplitude and phase, in radians."""
-    i, q = planar.unbind(-2)
-    i = i + 1e-15  # neither has a gradient at exactly zero
-    return torch.stack([torch.hypot(i, q), torch.atan2(q, i)], -2)
+from amclib.models.stack import amplitude_and_phase
 
 
 class ForeignModel(Model):
@@ -26,13 +20,6 @@ class ForeignModel(Model):
         self.module, self._fixed_batch = module, fixed_batch
         if card.precision == "bfloat16" and has_fast_bfloat16(device):
             self.precision = "bfloat16"
-
-    def normalise(self, planar: Tensor, power: Tensor) -> Tensor:
-        if self.card.normalize == "none":
-            return planar
-        squares = planar.square().sum(2, keepdim=True)
-        size = squares.mean(3, keepdim=True).sqrt() if self.card.normalize == "rms" else squares.sqrt().sum(3, True)
-        return planar / size.clamp(min=1e-18)
 
     def embed(self, planar: Tensor) -> Tensor:
         inputs = amplitude_and_phase(planar) if self.card.input == "ap" else planar
@@ -49,8 +36,18 @@ class ForeignModel(Model):
         return embedding
 
 
-def load_foreign(path: Path, device: torch.device) -> ForeignModel:
-    card = _card_beside(path)
+def is_program(path: Path) -> bool:
+    """Whether it is TorchScript or a torch.export program, and not what torch.save writes."""
+    if path.suffix.lower() == ".pt2" or not zipfile.is_zipfile(path):
+        return path.suffix.lower() == ".pt2"
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return any(name.endswith("/constants.pkl") for name in archive.namelist())
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path}: damaged ({first_line(error)})") from error
+
+
+def load_foreign(path: Path, card: Card, device: torch.device) -> ForeignModel:
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path}: not a TorchScript or torch.export file, or a damaged one")
     try:
@@ -61,12 +58,10 @@ def load_foreign(path: Path, device: torch.device) -> ForeignModel:
     except Exception as error:  # torch's loaders raise many kinds
         advice = "Save a network with torch.jit.script(net).save(path) or torch.export.save"
         raise InputError(f"{path}: can't be loaded ({first_line(error)}). {advice}") from error
-    model = ForeignModel(module, card, device, fixed_batch)
-    _try_out(model, path)
-    return model
+    return ForeignModel(module, card, device, fixed_batch)
 
 
-def _card_beside(path: Path) -> Card:
+def card_beside(path: Path) -> Card:
     wanted = path.with_suffix(".json")
     found = next((name for name in (wanted, path.with_suffix(".JSON")) if name.is_file()), None)
     if found is None:
@@ -85,16 +80,3 @@ def _load_exported(path: Path, device: torch.device) -> tuple[nn.Module, int | N
         name = program.graph_signature.user_inputs[0]
         batch = next(node for node in program.graph.nodes if node.name == name).meta["val"].shape[0]
         return program.module().requires_grad_(False), batch if isinstance(batch, int) else None
-
-
-def _try_out(model: ForeignModel, path: Path) -> None:
-    """Fail now, since a failure in a running flowgraph can't reach the user as well."""
-    for batch in (1, 3):
-        shape, wanted = (batch, 2, model.window), (batch, len(model.labels))
-        try:
-            with torch.no_grad():
-                given = tuple(model.fast_embed(torch.ones(shape, device=model.device)).shape)
-        except Exception as error:
-            raise InputError(f"{path}: gives no logits for an input of shape {shape}: {first_line(error)}") from error
-        if given != wanted:
-            raise InputError(f"{path}: gives the shape {given}, but a card with {wanted[1]} labels needs {wanted}")

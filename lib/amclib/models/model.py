@@ -1,6 +1,7 @@
 """What every model offers, whatever file it came from."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,24 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     return torch.cuda.is_bf16_supported() if device.type == "cuda" else torch.cpu._is_avx512_bf16_supported()
 
 
+def planar_groups(iq: Tensor, window: int) -> Tensor:
+    """Complex (n, windows * window) as I and Q, (n, windows, 2, window)."""
+    return torch.view_as_real(iq).unflatten(1, (-1, window)).transpose(2, 3).contiguous()
+
+
+def scaled_groups(planar: Tensor, power: Tensor) -> Tensor:
+    return planar.mul_(power.clamp(min=1e-30).rsqrt().view(-1, 1, 1, 1))
+
+
+def scaled_windows(planar: Tensor, normalize: str) -> Tensor:
+    """Each window of (n, windows, 2, window) by itself, as a card's `normalize` says."""
+    if normalize == "none":
+        return planar
+    squares = planar.square().sum(2, keepdim=True)
+    size = squares.mean(3, keepdim=True).sqrt() if normalize == "rms" else squares.sqrt().sum(3, True)
+    return planar / size.clamp(min=1e-18)
+
+
 class Decisions(NamedTuple):
     probabilities: np.ndarray
     """(n, labels). Even for a group that is all zero or not finite."""
@@ -36,14 +55,16 @@ class Model(ABC):
     """Of `classify`."""
     path_in_bfloat16 = False
     """Whether gradients that are averaged along a path may be computed in bfloat16."""
+    pools_gain = False
+    """Whether a group gets one gain, so that the gaps of a keyed signal aren't raised to its level."""
 
     def __init__(self, card: Card, device: torch.device) -> None:
         self.card, self.device = card, device
         self.labels, self.window = list(card.labels), card.window
 
-    @abstractmethod
     def normalise(self, planar: Tensor, power: Tensor) -> Tensor:
         """Scale raw groups (n, windows, 2, window), whose mean power is `power`, as the network wants them."""
+        return scaled_groups(planar, power) if self.pools_gain else scaled_windows(planar, self.card.normalize)
 
     @abstractmethod
     def embed(self, planar: Tensor) -> Tensor:
@@ -68,13 +89,12 @@ class Model(ABC):
         A group that is all zero or not finite comes back blank, with a power of zero.
         """
         iq = self._checked(iq)
-        pairs = torch.from_numpy(np.require(iq, np.complex64, ["C", "W"]).view(np.float32)).to(self.device)
-        power = torch.linalg.vector_norm(pairs, dim=1).square() / iq.shape[1]
+        samples = torch.from_numpy(np.require(iq, np.complex64, ["C", "W"])).to(self.device)
+        power = torch.linalg.vector_norm(torch.view_as_real(samples).flatten(1), dim=1).square() / iq.shape[1]
         usable = (power > _LEAST_POWER) & (power < _MOST_POWER)
         if not usable.all():
-            pairs, power = torch.where(usable[:, None], pairs, 0), torch.where(usable, power, 0)
-        planar = pairs.view(len(iq), iq.shape[1] // self.window, self.window, 2).transpose(2, 3).contiguous()
-        return self.normalise(planar, power), power
+            samples, power = torch.where(usable[:, None], samples, 0), torch.where(usable, power, 0)
+        return self.normalise(planar_groups(samples, self.window), power), power
 
     def _checked(self, iq: np.ndarray) -> np.ndarray:
         iq = np.asarray(iq)
@@ -82,17 +102,28 @@ class Model(ABC):
             raise InputError(f"iq must be complex with the shape (n, k * {self.window}), not {iq.dtype} {iq.shape}")
         return iq
 
+    def _embed_groups(self, iq: np.ndarray) -> Iterator[tuple[slice, Tensor, Tensor]]:
+        """For each batch of rows, their embeddings (rows, windows, size) and their power."""
+        step = max(1, 2 * BATCH_SAMPLES // iq.shape[1])
+        for start in range(0, len(iq), step):
+            planar, power = self.prepare(iq[start : start + step])
+            parts = planar.flatten(0, 1).split(max(1, BATCH_SAMPLES // self.window))
+            embeddings = torch.cat([self.fast_embed(part) for part in parts]).unflatten(0, planar.shape[:2])
+            yield slice(start, start + step), embeddings, power
+
+    @torch.no_grad()
+    def embeddings(self, iq: np.ndarray) -> Tensor:
+        """Complex groups (n, windows * window), of which there is at least one, to (n, windows, size) on the CPU."""
+        return torch.cat([embeddings.cpu() for _, embeddings, _ in self._embed_groups(self._checked(iq))])
+
     def decide(self, iq: np.ndarray) -> Decisions:
         iq = self._checked(iq)
         probabilities, power = np.empty((len(iq), len(self.labels)), np.float32), np.empty(len(iq), np.float32)
-        step, windows = max(1, 2 * BATCH_SAMPLES // iq.shape[1]), iq.shape[1] // self.window
+        windows = iq.shape[1] // self.window
         with torch.inference_mode():
-            for start in range(0, len(iq), step):
-                planar, part_power = self.prepare(iq[start : start + step])
-                parts = planar.flatten(0, 1).split(max(1, BATCH_SAMPLES // self.window))
-                embeddings = torch.cat([self.fast_embed(part) for part in parts]).unflatten(0, (-1, windows))
-                probabilities[start : start + step] = self.head(embeddings.mean(1), windows).softmax(1).cpu().numpy()
-                power[start : start + step] = part_power.cpu().numpy()
+            for rows, embeddings, part_power in self._embed_groups(iq):
+                probabilities[rows] = self.head(embeddings.mean(1), windows).softmax(1).cpu().numpy()
+                power[rows] = part_power.cpu().numpy()
         probabilities[(power == 0) | ~np.isfinite(probabilities).all(1)] = 1 / len(self.labels)
         return Decisions(probabilities, power)
 

@@ -43,6 +43,11 @@ def features(planar: Tensor) -> Tensor:
     return as_image(nn.functional.hardtanh(raw_features(planar), -FEATURE_LIMIT, FEATURE_LIMIT))
 
 
+def group_spread(windows: int) -> float:
+    """How far the mean of this many windows scatters, relative to one."""
+    return float(min(windows, CALIBRATED_WINDOWS) ** -0.5)
+
+
 class Head(nn.Module):
     """Logits from a group's mean embedding. It is told the group's size, so its confidence fits any size."""
 
@@ -54,7 +59,7 @@ class Head(nn.Module):
         self.output = nn.Linear(HIDDEN, classes)
 
     def forward(self, embedding: Tensor, windows: int) -> Tensor:
-        spread = min(windows, CALIBRATED_WINDOWS) ** -0.5
+        spread = group_spread(windows)
         hidden = (self.hidden(embedding) + spread * self.doubt).relu()
         return self.output(hidden) * (self.sharpness * (1 - spread)).exp()
 
@@ -64,6 +69,7 @@ class Network(nn.Module):
 
     def __init__(self, classes: int, batch_norm: bool = False) -> None:
         super().__init__()
+        self.batch_norm = batch_norm
         layers: list[nn.Module] = []
         inputs = FEATURES
         for outputs, kernel, stride in STAGES:
@@ -72,7 +78,7 @@ class Network(nn.Module):
             layers += [nn.BatchNorm2d(outputs, momentum=0.02)] * batch_norm + [nn.ReLU(inplace=True)]
             inputs = outputs
         self.convolutions = nn.Sequential(*layers)
-        self.head = Head(classes)
+        self.head: Any = Head(classes)
 
     def embed(self, planar: Tensor) -> Tensor:
         """(windows, 2, window) to (windows, embedding)."""

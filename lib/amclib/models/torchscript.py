@@ -22,6 +22,18 @@ def trace(module: nn.Module, example: Tensor) -> nn.Module:
         return traced
 
 
+def freeze(module: nn.Module) -> nn.Module:
+    """With its weights as constants, and batch norms folded into them."""
+    with quietly():
+        frozen: nn.Module = torch.jit.freeze(module)
+        return frozen
+
+
+def save(module: nn.Module, path: Path) -> None:
+    with quietly():
+        torch.jit.save(module, path)
+
+
 def load(path: Path, device: torch.device) -> nn.Module:
     with quietly():
         module: nn.Module = torch.jit.load(path, map_location=device)

@@ -1,27 +1,52 @@
 """Our model file: safetensors weights, with the card as JSON in the metadata."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
+from torch import Tensor
 
 from amclib.errors import InputError, first_line
 from amclib.files import replacing
 from amclib.labels import WINDOW
+from amclib.models.architectures import ARCHITECTURES, GRAPH, OURS, build
 from amclib.models.card import Card, parse_card
+from amclib.models.extension import Extension
 from amclib.models.network import Network
+from amclib.models.stack import Stack
 
-ARCHITECTURE = "amc"
 _CARD_KEY = "gr-amc"
+_MEMORY = "memory."
 
 
-def save_weights(path: Path, network: Network, card: Card) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in network.state_dict().items()}
+class Memory(NamedTuple):
+    """Embeddings of a few training frames, which stand in for the data when labels are added later."""
+
+    embeddings: Tensor
+    windows: Tensor
+    classes: Tensor
+
+
+@dataclass(frozen=True)
+class Weights:
+    network: Network | Stack
+    card: Card
+    memory: Memory | None = None
+
+
+def save_weights(path: Path, weights: Weights) -> None:
+    tensors = dict(weights.network.state_dict())
+    if weights.memory is not None:
+        tensors |= {_MEMORY + name: tensor for name, tensor in weights.memory._asdict().items()}
+    plain = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
     with replacing(path) as partial:
-        partial.write_bytes(save(tensors, {_CARD_KEY: card.to_json()}))
+        partial.write_bytes(save(plain, {_CARD_KEY: weights.card.to_json()}))
 
 
-def load_weights(path: Path) -> tuple[Network, Card]:
+def load_weights(path: Path) -> Weights:
     try:
         with safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -31,13 +56,32 @@ def load_weights(path: Path) -> tuple[Network, Card]:
     if _CARD_KEY not in metadata:
         raise InputError(f"{path}: these weights have no gr-amc card in their metadata")
     card = parse_card(metadata[_CARD_KEY], str(path))
-    if (card.architecture, card.window) != (ARCHITECTURE, WINDOW):
+    if card.architecture not in (*ARCHITECTURES, GRAPH) or (card.architecture == OURS and card.window != WINDOW):
         raise InputError(f"{path}: unknown architecture {card.architecture!r} with a window of {card.window}")
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+    if card.architecture != GRAPH and not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path}: damaged, since some weights are not finite")
-    network = Network(len(card.labels))
     try:
-        network.load_state_dict(tensors)
-    except RuntimeError as error:
+        remembered = _take(tensors, _MEMORY)
+        return Weights(_assembled(card, tensors), card, Memory(**remembered) if remembered else None)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    except (RuntimeError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{path}: the weights don't fit the architecture and labels on the card") from error
-    return network.eval().requires_grad_(False), card
+
+
+def _take(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensors.pop(name) for name in list(tensors) if name.startswith(prefix)}
+
+
+def _assembled(card: Card, tensors: dict[str, Tensor]) -> Network | Stack:
+    # Each extension wraps the head before it, so the innermost has the longest name.
+    outputs = sorted((name for name in tensors if name.startswith("head.") and name.endswith("output.bias")), key=len)
+    *extended, first = (len(tensors[name]) for name in outputs)
+    if [*extended, first][0] != len(card.labels):
+        raise LookupError
+    with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
+        network = build(card, first, _take(dict(tensors), "body."))
+        for classes in reversed(extended):
+            network.head = Extension(network.head, tensors["head.hidden.weight"].shape[1], classes)
+    network.load_state_dict(tensors)
+    return network.eval().requires_grad_(False)

@@ -6,39 +6,42 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import SubFigure
 
-from amclib.datasets.npz import Frames
+from amclib.datasets.dataset import DataSet
 from amclib.errors import InputError
+from amclib.evaluation.scores import counterparts, score, unseen
 from amclib.explanations.api import Explanation
-from amclib.labels import match_label
+from amclib.labels import UNKNOWN, match_label
 from amclib.reports import panels
 from amclib.reports.case import Investigator
 from amclib.reports.pages import Section
 
 _SAMPLES_PER_CLASS = 1 << 14
+_FRAMES_PER_CLASS = 5000
 _EXAMPLES = 3
 _AMPLITUDES = np.linspace(0, 2.25, 10)
 _PHASE_STEPS = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8, 1.6, np.pi])
 
 
-def dataset_sections(investigator: Investigator, frames: Frames, label: str) -> list[Section]:
+def dataset_sections(investigator: Investigator, data: DataSet, label: str) -> list[Section]:
     model = investigator.model
-    length = frames.iq.shape[1] // model.window * model.window
-    if not length:
-        raise InputError(f"the frames have {frames.iq.shape[1]} samples, and the model needs {model.window}")
-    iq, names = frames.iq[:, :length], sorted(set(frames.labels.tolist()))
-    known = {name: match for name in names if (match := match_label(name, model.labels))}
-    if not known:
-        raise InputError(f"the model has none of the data's labels ({', '.join(names[:30])})")
-    answers = np.array(model.answers(model.classify(iq)))
+    data = unseen(data, [model])
+    data = data.subset(data.sample(_FRAMES_PER_CLASS, 0))
+    scores, length = score(model, data), data.length // model.window * model.window
+    matches = counterparts(data.labels, model)
+    data = data.subset(np.array([match is not None for match in matches])[data.classes])
+    answers = np.where(scores.is_unknown, UNKNOWN, np.array(model.labels)[scores.likeliest])
+    known = {name: match for name, match in zip(data.labels, matches, strict=True) if match and name in scores.recall()}
     rng = np.random.default_rng(0)
-    rows = {name: rng.permutation(np.flatnonzero(frames.labels == name)) for name in known}
+    rows = {name: rng.permutation(np.flatnonzero(data.classes == data.labels.index(name))) for name in known}
     recall = {name: float(np.mean(answers[rows[name]] == known[name])) for name in known}
     chosen = match_label(label, list(known)) if label else min(known, key=lambda name: abs(recall[name] - 0.5))
     if chosen is None:
         raise InputError(f"--label must be one that the data and the model share: {', '.join(known)}")
 
     explained = {
-        name: investigator.explain(iq[rows[name][: max(_SAMPLES_PER_CLASS // length, 8)]], known[name])
+        name: investigator.explain(
+            data.read(rows[name][: max(_SAMPLES_PER_CLASS // length, 8)])[:, :length], known[name]
+        )
         for name in known
     }
     notes = [
@@ -46,8 +49,8 @@ def dataset_sections(investigator: Investigator, frames: Frames, label: str) -> 
         f"Commonest reading: {_commonest_reading(explained[name])}."
         for name in known
     ]
-    if lacking := [name for name in names if name not in known]:
-        notes.append(f"Left out, since the model lacks them: {', '.join(lacking)}.")
+    if scores.lacking:
+        notes.append(f"Left out, since the model lacks them: {', '.join(scores.lacking)}.")
     notes.append(
         "Red cells get more of the true label's positive score than their share of the samples, and blue less."
     )
@@ -61,7 +64,8 @@ def dataset_sections(investigator: Investigator, frames: Frames, label: str) -> 
     right = answers[rows[chosen]] == known[chosen]
     sides = [rows[chosen][mask][:_EXAMPLES] for mask in (right, ~right)]
     captions = [
-        [answers[n] + ("" if frames.snr_db is None else f" at {frames.snr_db[n]:g} dB") for n in side] for side in sides
+        [answers[n] + ("" if np.isnan(data.snr_db[n]) else f" at {data.snr_db[n]:g} dB") for n in side]
+        for side in sides
     ]
     mistakes = Counter(answers[rows[chosen]][~right].tolist()).most_common(4)
     summary = (
@@ -69,7 +73,9 @@ def dataset_sections(investigator: Investigator, frames: Frames, label: str) -> 
         if mistakes
         else "None was wrong."
     )
-    draw = partial(_side_by_side, sides=[investigator.explain(iq[side]) for side in sides], captions=captions)
+    draw = partial(
+        _side_by_side, sides=[investigator.explain(data.read(side)[:, :length]) for side in sides], captions=captions
+    )
     return [
         overview,
         Section(

@@ -22,18 +22,18 @@ def fm(sound: Tensor, deviation: Tensor | float) -> Tensor:
     return waves.frequency_modulate(sound * deviation)
 
 
-def _limited(draw: Draw, sound: Tensor) -> Tensor:
+def limited(draw: Draw, sound: Tensor) -> Tensor:
     return (waves.unit_power(sound) * draw.uniform(0.22, 0.65)).clamp(-1, 1)
 
 
 def random_am(draw: Draw, length: int) -> Tensor:
     source = draw.pick([audio.voice, audio.music, audio.test_tone, audio.modem], [0.5, 0.22, 0.2, 0.08])
-    return am(_limited(draw, source(draw, length, draw.log_uniform(0.05, 0.35))), draw.uniform(0.4, 1))
+    return am(limited(draw, source(draw, length, draw.log_uniform(0.05, 0.35))), draw.uniform(0.4, 1))
 
 
 def random_ssb(draw: Draw, length: int) -> Tensor:
     top = draw.log_uniform(0.1, 0.42)
-    wave = ssb(_limited(draw, audio.voice(draw, length, top)))
+    wave = ssb(limited(draw, audio.voice(draw, length, top)))
     # The scanner centres what it finds, and a receiver puts the missing carrier at zero.
     wave = wave * turn(-top * draw.uniform(0.3, 0.6) * draw.chance(0.55) * torch.arange(length))
     return torch.where(draw.chance(0.5), wave, wave.conj())
@@ -44,4 +44,4 @@ def random_fm(draw: Draw, length: int) -> Tensor:
     source = draw.pick(sources, [0.47, 0.15, 0.2, 0.08, 0.1])
     deviation = draw.log_uniform(0.03, 0.26)
     ratio = draw.log_uniform(0.9, 2.2) if source in sources[3:] else draw.log_uniform(0.7, 12)
-    return fm(_limited(draw, source(draw, length, (deviation / ratio).clamp(max=0.2))), deviation)
+    return fm(limited(draw, source(draw, length, (deviation / ratio).clamp(max=0.2))), deviation)

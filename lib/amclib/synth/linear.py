@@ -13,18 +13,18 @@ def _levels(count: int) -> Tensor:
     return torch.arange(1.0 - count, count, 2)
 
 
-def _square(side: int) -> Tensor:
+def square(side: int) -> Tensor:
     return (_levels(side)[:, None] + 1j * _levels(side)).flatten()
 
 
 CONSTELLATIONS = {
     "BPSK": _levels(2) + 0j,
-    "QPSK": _square(2),
-    "PI4DQPSK": _square(2),
+    "QPSK": square(2),
+    "PI4DQPSK": square(2),
     "8PSK": turn(torch.arange(8) / 8),
     "PAM4": _levels(4) + 0j,
-    "QAM16": _square(4),
-    "QAM64": _square(8),
+    "QAM16": square(4),
+    "QAM64": square(8),
 }
 
 
@@ -32,6 +32,12 @@ def map_symbols(label: str, indices: Tensor) -> Tensor:
     """Constellation points, at a mean power of 1."""
     symbols = waves.unit_power(CONSTELLATIONS[label])[indices]
     return symbols * turn(torch.arange(indices.shape[-1]) / 8) if label == "PI4DQPSK" else symbols
+
+
+def offset_shape(symbols: Tensor, length: int, pulse: waves.Pulse) -> Tensor:
+    """With Q half a symbol behind I."""
+    late = waves.shape(symbols.imag, length, lambda f: pulse(f) * turn(-f / 2))
+    return torch.complex(waves.shape(symbols.real, length, pulse), late)
 
 
 def _one_side_cut(wave: Tensor, draw: Draw, symbol_rate: float) -> Tensor:
@@ -68,7 +74,5 @@ def random_linear(label: str, draw: Draw, length: int) -> Tensor:
         return _one_side_cut(wave, draw, count / length)
     roll_off = torch.where(draw.chance(0.75), draw.uniform(0.18, 0.52), draw.uniform(0.1, 1))
     pulse = (waves.root_raised_cosine if kind == "root" else waves.raised_cosine)(roll_off)
-    wave = waves.shape(symbols, length, pulse)
-    if label == "QPSK" and draw.shared.random() < 0.12:  # offset QPSK
-        return torch.complex(wave.real, waves.shape(symbols.imag, length, lambda f: pulse(f) * turn(-f / 2)))
-    return wave
+    is_offset = label == "QPSK" and draw.shared.random() < 0.12
+    return (offset_shape if is_offset else waves.shape)(symbols, length, pulse)

@@ -20,6 +20,11 @@ def unit_power(iq: Tensor) -> Tensor:
     return iq * (power(iq) + 1e-20).rsqrt()
 
 
+def unit_peak(iq: Tensor) -> Tensor:
+    """For samples at any scale, whose power might be too small for `unit_power` to tell from silence."""
+    return iq / torch.view_as_real(iq).abs().amax((-2, -1)).clamp(min=1e-30)[..., None]
+
+
 def filtered(signal: Tensor, response: Callable[[Tensor], Tensor]) -> Tensor:
     """`signal` through a filter that is given by its frequency response."""
     if signal.is_complex():

@@ -1,1 +1,1 @@
-"""Training our network on the synthesiser."""
+"""Training models on the synthesiser or on a data set, and adding labels to one."""

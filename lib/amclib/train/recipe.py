@@ -7,14 +7,18 @@ from amclib.errors import require_integer
 STEPS_PER_EPOCH = 1000
 BATCH_WINDOWS = 768
 PEAK_RATE = 4e-3
+FURTHER_RATE = 2e-3
+"""For a model that is trained further, which has no batch norms to steady it."""
 GROUP_SIZES = {1: 6, 2: 6, 4: 15, 8: 26, 16: 25, 32: 22}
 """Windows in a group, and the percentage of batches with that size."""
 MIN_CONFIDENCE = 0.4
+SYNTHESISER = "synthesiser"
+"""What a card names as its data, if it is from such a recipe."""
 
 
 @dataclass(frozen=True)
 class Recipe:
-    epochs: int = 80
+    epochs: int = 16
     seed: int = 0
     guided: bool = False
     """Attenuate each group's weak segments in half of the batches."""

@@ -1,100 +1,153 @@
-"""Running a recipe, with a checkpoint after each epoch."""
+"""From settings to a model file."""
 
-import random
-from collections.abc import Callable
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from scipy.optimize import minimize_scalar
 
-from amclib.errors import InputError, first_line
-from amclib.files import replacing
-from amclib.labels import LABELS, WINDOW
-from amclib.models import int8
+from amclib.datasets.dataset import DataSet
+from amclib.datasets.split import Split, split
+from amclib.errors import InputError
+from amclib.labels import LABELS
+from amclib.models.architectures import ARCHITECTURES, GRAPH, OURS
 from amclib.models.card import Card
-from amclib.models.model import has_fast_bfloat16
-from amclib.models.network import Network
-from amclib.models.weights import ARCHITECTURE, save_weights
-from amclib.synth.pool import Pool
-from amclib.synth.waves import unit_power
-from amclib.train.guidance import attenuated
-from amclib.train.optimiser import Optimiser
-from amclib.train.recipe import BATCH_WINDOWS, GROUP_SIZES, MIN_CONFIDENCE, PEAK_RATE, Recipe
+from amclib.models.model import Model
+from amclib.models.own import OwnModel
+from amclib.models.weights import Weights, save_weights
+from amclib.train import rehearsal, transfer
+from amclib.train.loop import OnStep, checkpoint_of
+from amclib.train.neural import train_network
+from amclib.train.plan import Plan
+from amclib.train.recipe import MIN_CONFIDENCE, Recipe
+from amclib.train.synthetic import train_on_synthesiser
+from amclib.train.team import Team, joined
 
-# A waveform without a label should get no preference for any.
-_TARGETS = torch.cat([torch.eye(len(LABELS)), torch.full((1, len(LABELS)), 1 / len(LABELS))])
-
-
-def train(recipe: Recipe, output: Path, on_step: Callable[[int, float], None] = lambda step, loss: None) -> None:
-    """Writes the model to `output`. A checkpoint that the same recipe left beside it is resumed."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(recipe.seed)
-        network = Network(len(LABELS), batch_norm=True).to(device)
-    optimiser = Optimiser(network, PEAK_RATE, recipe.steps)
-    checkpoint = output.with_name(output.name + ".checkpoint")
-    first = _resume(checkpoint, recipe, network, optimiser) if checkpoint.exists() else 0
-    seed = recipe.seed * 2**20 + first // recipe.steps_per_epoch
-    pool, chooser = Pool(seed, recipe.pool_rows), random.Random(seed)
-
-    for step in range(first, recipe.steps):
-        pool.renew()
-        windows = chooser.choices(list(GROUP_SIZES), list(GROUP_SIZES.values()))[0]
-        iq, classes = pool.batch(BATCH_WINDOWS // windows, windows * WINDOW)
-        groups, targets = _planar(iq).to(device), _TARGETS[classes].to(device)
-        if recipe.guided and step % 2:
-            groups = attenuated(network, groups)
-        loss = _loss(network, groups, targets)
-        loss.backward()
-        optimiser.step(step)
-        if (step + 1) % recipe.steps_per_epoch == 0:
-            state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            with replacing(checkpoint) as partial:
-                torch.save({"recipe": asdict(recipe), "step": step + 1, **state}, partial)
-        on_step(step + 1, loss.item())
-
-    save_trained(network.cpu(), recipe, pool, output)
-    checkpoint.unlink()
+_CALIBRATION_SAMPLES = 1 << 22
+_LEAST_CALIBRATION_FRAMES = 50
 
 
-def save_trained(network: Network, recipe: Recipe, pool: Pool, output: Path) -> None:
-    folded = network.fold_batch_norms()
-    limits = int8.activation_limits(folded, _planar(pool.batch(512, 8 * WINDOW)[0]).flatten(0, 1))
-    card = Card(
-        LABELS,
+def _quietly(_step: int, _steps: int, _loss: float) -> None:
+    pass
+
+
+@contextmanager
+def _own_randomness() -> Iterator[Team]:
+    with joined() as team, torch.random.fork_rng(devices=[]):
+        yield team
+
+
+def _write(output: Path, weights: Weights) -> None:
+    save_weights(output, weights)
+    checkpoint_of(output).unlink(missing_ok=True)
+
+
+def train_recipe(recipe: Recipe, output: Path, on_step: OnStep = _quietly, base: Model | None = None) -> None:
+    """A checkpoint that the same settings left beside `output` is resumed, here and in `train`."""
+    is_own = isinstance(base, OwnModel) and base.card.architecture == OURS and "rounds" in base.card.training
+    if base is not None and not (is_own and base.card.labels == LABELS):
+        raise InputError("only a model from the synthesiser alone can be trained further without DATA")
+    start = base.weights if isinstance(base, OwnModel) else None
+    with _own_randomness() as team:
+        weights = train_on_synthesiser(recipe, start, team, checkpoint_of(output), on_step)
+        if team.leads:
+            _write(output, weights)
+
+
+def train(data: DataSet, plan: Plan, output: Path, on_step: OnStep = _quietly) -> DataSet:
+    """Returns the frames that were held out."""
+    if len(data.labels) < 2:
+        raise InputError(f"{data.path}: it has only one label. To add that to a model, give --from")
+    card = _card(data, plan)
+    trained, held_out, record = _divided(data, plan)
+    card = replace(card, training={**_provenance(trained, plan), "splits": [record]})
+    with _own_randomness() as team:
+        if not plan.kind.is_classical:
+            weights = train_network(trained, plan, card, team, checkpoint_of(output), on_step)
+        elif team.leads:
+            from amclib.train.classical import fit_classical
+
+            weights = fit_classical(trained, card, plan.seed)
+        if team.leads:
+            model = OwnModel(weights, torch.device("cpu"))
+            _calibrate(model, held_out)
+            has_embedding = card.architecture != GRAPH and not plan.kind.is_classical
+            _write(
+                output,
+                replace(weights, memory=rehearsal.remember(model, trained, plan.seed) if has_embedding else None),
+            )
+    return held_out
+
+
+def add_labels(base: Model, data: DataSet, plan: Plan, output: Path, on_step: OnStep = _quietly) -> DataSet:
+    """Returns the frames that were held out."""
+    model = transfer.check_extensible(base)
+    _check_length(data, model.window, "the model")
+    trained, held_out, record = _divided(data, plan)
+    with _own_randomness() as team:
+        if team.leads:
+            weights = transfer.extend(model, trained, plan.seed, on_step)
+            history = dict(model.card.training)
+            history["splits"] = [*history.get("splits", []), record]
+            history["added"] = [*history.get("added", []), {**_provenance(trained, plan), "labels": list(data.labels)}]
+            _write(output, replace(weights, card=replace(weights.card, training=history)))
+    return held_out
+
+
+def _check_length(data: DataSet, least: int, whose: str) -> None:
+    if data.length < least:
+        raise InputError(f"{data.path}: its frames have {data.length} samples, and {whose} needs {least}")
+
+
+def _card(data: DataSet, plan: Plan) -> Card:
+    least, usual = plan.kind.windows
+    _check_length(data, plan.window or least, plan.architecture)
+    is_listed = plan.architecture in ARCHITECTURES
+    return Card(
+        data.labels,
         "rms",
+        window=plan.window or min(data.length, usual),
+        input=plan.input or plan.kind.input,
+        precision="bfloat16" if is_listed and not plan.is_ours and not plan.kind.is_classical else "float32",
         min_confidence=MIN_CONFIDENCE,
-        architecture=ARCHITECTURE,
-        calibration={"activation_limits": limits},
-        training={"data": "synthesiser", "windows": recipe.steps * BATCH_WINDOWS, **asdict(recipe)},
+        architecture=plan.architecture if is_listed else GRAPH,
     )
-    save_weights(output, folded, card)
 
 
-def _planar(iq: Tensor) -> Tensor:
-    return torch.view_as_real(unit_power(iq)).unflatten(1, (-1, WINDOW)).transpose(2, 3).contiguous()
+def _divided(data: DataSet, plan: Plan) -> tuple[DataSet, DataSet, Split]:
+    data = data.in_memory_if_small()
+    mask, record = split(data, plan.held_out, plan.seed)
+    counts = np.bincount(data.classes[mask], minlength=len(data.labels))
+    if not counts.all():
+        empty = data.labels[counts.argmin()]
+        raise InputError(f"{data.path}: the class {empty!r} has no frames to train on. Leave it out with --labels")
+    return data.subset(mask), data.subset(~mask), record
 
 
-def _loss(network: Network, groups: Tensor, targets: Tensor) -> Tensor:
-    """The whole group's loss, and that of its parts, which gives many more labels for the same convolutions."""
-    windows = groups.shape[1]
-    with torch.autocast(groups.device.type, torch.bfloat16, enabled=has_fast_bfloat16(groups.device)):
-        embeddings = network.embed(groups.flatten(0, 1))
-    loss = groups.new_zeros(())
-    for size, weight in {1: 0.3, min(windows, 4): 0.4, windows: 1.0}.items():
-        logits = network.head(embeddings.unflatten(0, (-1, size)).mean(1), size)
-        loss = loss + weight * nn.functional.cross_entropy(logits, targets.repeat_interleave(windows // size, 0))
-    return loss
+def _provenance(trained: DataSet, plan: Plan) -> dict[str, Any]:
+    return {"data": {"name": trained.path.name, "frames": len(trained)}, "as": plan.architecture, "seed": plan.seed}
 
 
-def _resume(checkpoint: Path, recipe: Recipe, network: Network, optimiser: Optimiser) -> int:
-    try:
-        state = torch.load(checkpoint, "cpu", weights_only=True)
-        if state["recipe"] == asdict(recipe):
-            network.load_state_dict(state["network"])
-            optimiser.load_state_dict(state["optimiser"])
-            return int(state["step"])
-    except Exception as error:  # torch's loader raises many kinds
-        raise InputError(f"{checkpoint}: can't be resumed ({first_line(error)}). Delete it to start afresh") from error
-    raise InputError(f"{checkpoint} is from a run with {state['recipe']}. Use those settings, or delete it")
+def _calibrate(model: OwnModel, held_out: DataSet) -> None:
+    """Scales the logits so that the confidence fits frames that were held out. That changes no likeliest label."""
+    if len(held_out) < _LEAST_CALIBRATION_FRAMES:
+        return
+    count = max(_CALIBRATION_SAMPLES // held_out.length, _LEAST_CALIBRATION_FRAMES)
+    rows = np.random.default_rng(0).permutation(len(held_out))[:count]
+    windows, classes = held_out.length // model.window, torch.from_numpy(held_out.classes[rows]).long()
+    with torch.no_grad():
+        logits = model.head(model.embeddings(held_out.read(rows)[:, : windows * model.window]).mean(1), windows)
+        # Smoothing keeps a set without a single mistake from asking for infinite confidence.
+        gain = minimize_scalar(
+            lambda gain: float(
+                torch.nn.functional.cross_entropy(logits * gain, classes, label_smoothing=1 / len(rows))
+            ),
+            bounds=(0.01, 4),
+            method="bounded",
+        ).x
+        for parameter in model.network.head.output.parameters():
+            parameter *= gain

@@ -1,0 +1,60 @@
+"""Annotated SigMF recordings as a data set. Samples stay on disk until they are asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from amclib.datasets.annotations import Stretch, read_stretches, sigmf_recordings
+from amclib.datasets.dataset import MAX_FRAMES, DataSet, new_dataset
+from amclib.datasets.keys import content_keys
+from amclib.errors import InputError
+from amclib.recordings.playback import Playback
+
+_LENGTHS = (1024, 512, 256, 128)
+_KEY_SAMPLES = 4096
+
+
+def read_annotated(path: Path) -> DataSet:
+    stretches = [stretch for file in sigmf_recordings(path) for stretch in read_stretches(file)]
+    labelled = [stretch for stretch in stretches if stretch.label]
+    if not labelled:
+        raise InputError(
+            f"{path}: none of its {len(stretches)} annotations has a core:label. Add them with gr-amc label"
+        )
+    data = frames_of(path, labelled, [stretch.label for stretch in labelled])
+    unlabelled = (f"{len(stretches) - len(labelled)} annotations have no label",) * (len(labelled) < len(stretches))
+    return replace(data, notes=data.notes + unlabelled)
+
+
+def frames_of(path: Path, stretches: Sequence[Stretch], labels: Sequence[str]) -> DataSet:
+    """Cut into the longest frames that nine in ten of each label's stretches can fill."""
+    lengths, names = np.array([stretch.tuned_length for stretch in stretches]), np.array(labels)
+    short = min(np.quantile(lengths[names == name], 0.1) for name in set(labels))
+    length = next((length for length in _LENGTHS if length <= short), _LENGTHS[-1])
+    counts = lengths // length
+    if not 0 < counts.sum() <= MAX_FRAMES:
+        raise InputError(f"{path}: its annotations give {counts.sum()} frames of {length}, not 1 to {MAX_FRAMES:,}")
+    owners, firsts = np.repeat(np.arange(len(stretches)), counts), counts.cumsum() - counts
+
+    def fetch(numbers: np.ndarray) -> np.ndarray:
+        pairs = zip(owners[numbers].tolist(), (numbers - firsts[owners[numbers]]).tolist(), strict=True)
+        return np.stack([stretches[owner].tuned(place * length, length) for owner, place in pairs])
+
+    snr_db = np.array([stretch.snr_db for stretch in stretches])[owners]
+    playbacks = {stretch.file: stretch.playback for stretch in stretches}
+    keys = {file: _key_of(playback) for file, playback in playbacks.items()}
+    recordings = np.array([keys[stretch.file] for stretch in stretches], np.uint64)[owners]
+    notes = (f"{(counts == 0).sum()} annotations are shorter than a frame of {length} samples",) * (not counts.all())
+    try:
+        return replace(new_dataset(path, labels, owners, snr_db, length, fetch), recordings=recordings, notes=notes)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _key_of(playback: Playback) -> np.uint64:
+    """From its samples, so that a copy or a renamed file is the same recording."""
+    middle = max((playback.length or 0) - _KEY_SAMPLES, 0) // 2
+    key: np.uint64 = content_keys(playback.read(middle, _KEY_SAMPLES)[None])[0]
+    return key

@@ -1,0 +1,116 @@
+"""The stretches of recordings that SigMF annotations mark."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from amclib.errors import InputError, require_number
+from amclib.labels import UNKNOWN, WINDOW
+from amclib.recordings.conventions import SIGMF, read_name
+from amclib.recordings.formats import open_recording
+from amclib.recordings.playback import Playback
+from amclib.scan.bands import Band
+from amclib.scan.tuner import FILL, Tuner, fast_length
+
+MAX_RECORDINGS = 100_000
+_LEAST_BANDWIDTH = 1e-4  # of the sample rate, which keeps one frame's excerpt to some megabytes
+_WHOLE_BAND = Band(-0.5, 0.5)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """One annotated signal. With frequency edges it is tuned as the scanner would tune it."""
+
+    file: Path
+    playback: Playback
+    fields: dict[str, Any]
+    start: int
+    count: int
+    band: Band | None
+    """In cycles a sample."""
+
+    @property
+    def label(self) -> str:
+        """Empty if it has none."""
+        label = str(self.fields.get("core:label") or "").strip()
+        return "" if label == UNKNOWN else label
+
+    @property
+    def snr_db(self) -> float:
+        values = (value for key, value in self.fields.items() if key.rpartition(":")[2].lower() in ("snr_db", "snr"))
+        return next((float(value) for value in values if isinstance(value, int | float)), math.nan)
+
+    @property
+    def _step(self) -> float:
+        """The most samples of the recording that one tuned sample takes."""
+        return 1 if self.band is None else FILL / (0.89 * self.band.width)
+
+    @property
+    def tuned_length(self) -> int:
+        return int(self.count / self._step)
+
+    def tuned(self, first: int, length: int) -> np.ndarray:
+        start, count = self.start + int(first * self._step), math.ceil(length * self._step)
+        samples = self.playback.read(start, count)
+        if self.band is not None and len(samples):
+            padded = np.pad(samples, (0, fast_length(count) - len(samples)))
+            samples = Tuner(padded, len(samples)).tune(self.band, self.band)[:length]
+        return np.pad(samples, (0, length - len(samples)))
+
+
+def sigmf_recordings(path: Path) -> list[Path]:
+    """The recording itself, or each one in a folder and below it."""
+    if not path.is_dir():
+        return [path]
+    found = []
+    for file in path.rglob("*"):
+        is_hidden = any(part.startswith(".") for part in file.relative_to(path).parts)
+        if not is_hidden and read_name(file.name).format == SIGMF and file.suffix.lower() != ".sigmf-data":
+            found.append(file)
+            if len(found) > MAX_RECORDINGS:
+                raise InputError(f"{path}: it holds more than {MAX_RECORDINGS:,} recordings")
+    if not found:
+        raise InputError(f"{path}: it holds no SigMF recordings")
+    return sorted(found)
+
+
+def read_stretches(file: Path) -> list[Stretch]:
+    try:
+        playback = open_recording(file)
+    except InputError as error:
+        if "sample rate" not in str(error):
+            raise
+        playback = open_recording(file, 1)  # only frequency edges need it
+    try:
+        return [stretch_of(file, playback, fields) for fields in playback.recording.annotations]
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+
+
+def stretch_of(file: Path, playback: Playback, fields: dict[str, Any]) -> Stretch:
+    start = max(fields["core:sample_start"], 0) // playback.decimation
+    capture = next(capture for capture in reversed(playback.captures) if capture.start <= start)
+    # Without a count it runs to the end of its capture, as the standard has it.
+    end = next((capture.start for capture in playback.captures if capture.start > start), playback.length or 0)
+    if fields.get("core:sample_count") is not None:
+        end = start + int(require_number("core:sample_count", fields["core:sample_count"], 0)) // playback.decimation
+    if end > (playback.length or 0) + 1 or start > end:
+        raise InputError(
+            f"an annotation reaches sample {max(start, end)} of {playback.length}, so the data is cut short"
+        )
+    band, keys = None, ("core:freq_lower_edge", "core:freq_upper_edge")
+    if all(fields.get(key) is not None for key in keys) and end > start:
+        if playback.sample_rate == 1:
+            raise InputError("its annotations give frequencies, but it gives no core:sample_rate")
+        edges = np.sort([require_number(key, fields[key]) for key in keys])
+        # The standard lets the edges be absolute or relative to the tuning.
+        options = [Band(*((edges - zero) / playback.sample_rate).tolist()) for zero in (capture.frequency or 0, 0)]
+        band = next((option for option in options if _WHOLE_BAND.holds(option.centre)), None)
+        if band is None:
+            raise InputError(f"an annotation at {edges.mean():g} Hz lies outside the recorded band")
+        half = min(max(band.width, _LEAST_BANDWIDTH, 1.15 * WINDOW * FILL / (end - start)), 1) / 2
+        band = Band(band.centre - half, band.centre + half)
+    return Stretch(file, playback, fields, start, end - start, band)

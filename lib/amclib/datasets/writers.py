@@ -1,0 +1,109 @@
+"""Writing labelled frames, which come in pieces, as .npz, as HDF5 in the layout of RadioML 2018, or as SigMF."""
+
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib import format as npy
+
+from amclib.datasets.sigmf_pair import write_pair
+from amclib.errors import require_integer
+from amclib.files import replacing
+from amclib.labels import split_pair
+from amclib.outputs.appending import refuse_to_replace
+from amclib.outputs.sigmf_meta import pair_of
+from amclib.synth.scenes import BAND, Scene
+
+_RECORDINGS_PER_LABEL = 10
+_BAND_RATE, _BAND_CENTRE = 2.4e6, 433.92e6
+
+
+class Frames(NamedTuple):
+    labels: Sequence[str]
+    classes: np.ndarray
+    snr_db: np.ndarray
+    length: int
+    pieces: Iterable[np.ndarray]
+
+
+def write_npz(path: Path, frames: Frames) -> None:
+    modulations, signals = np.array([split_pair(label) for label in frames.labels]).T
+    columns = {"label": modulations[frames.classes], "snr": frames.snr_db}
+    if any(signals):
+        columns["signal"] = signals[frames.classes]
+    # ZipInfo's fixed date makes a seed give the same bytes.
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        with archive.open(zipfile.ZipInfo("iq.npy"), "w", force_zip64=True) as member:
+            shape = len(frames.classes), 2, frames.length
+            npy.write_array_header_1_0(member, {"descr": "<f4", "fortran_order": False, "shape": shape})
+            for piece in frames.pieces:
+                member.write(np.stack([piece.real, piece.imag], 1).astype("<f4").tobytes())
+        for name, column in columns.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                npy.write_array(member, column)
+
+
+def write_hdf5(path: Path, frames: Frames) -> None:
+    import h5py
+
+    from amclib.datasets.hdf5 import LABELS_ATTRIBUTE
+
+    count, one_hot = len(frames.classes), np.eye(len(frames.labels), dtype=np.int8)
+    with replacing(path) as partial, h5py.File(partial, "w") as file:
+        file.attrs[LABELS_ATTRIBUTE] = list(frames.labels)
+        file["Z"] = frames.snr_db[:, None]
+        samples = file.create_dataset("X", (count, frames.length, 2), "f4")
+        labels = file.create_dataset("Y", (count, len(frames.labels)), "i1")
+        first = 0
+        for piece in frames.pieces:
+            rows, first = slice(first, first + len(piece)), first + len(piece)
+            samples[rows], labels[rows] = np.stack([piece.real, piece.imag], 2), one_hot[frames.classes[rows]]
+
+
+def write_recordings(folder: Path, frames: Frames, rate: float) -> None:
+    """Several recordings for each label, since a split keeps a recording whole. No piece may span two labels."""
+    folder.mkdir(exist_ok=True)
+    step, first = -(-len(frames.classes) // len(frames.labels) // _RECORDINGS_PER_LABEL), 0
+    for piece in frames.pieces:
+        for part in np.split(piece, range(step, len(piece), step)):
+            annotations = [
+                {
+                    "core:sample_start": number * frames.length,
+                    "core:sample_count": frames.length,
+                    "core:label": frames.labels[frames.classes[first + number]],
+                    "amc:snr_db": float(frames.snr_db[first + number]),
+                }
+                for number in range(len(part))
+            ]
+            write_pair(folder / f"frames_{first:08d}", [part], rate, annotations)
+            first += len(part)
+
+
+def write_band(path: Path, snr_db: float, seed: int, length: int | None) -> None:
+    """The test source's busy band, with the truth as annotations."""
+    refuse_to_replace(list(pair_of(path)), overwrite=False)
+    scene = Scene(BAND, snr_db, seed)
+    length = require_integer("length", scene.period if length is None else length, 1, 1 << 34)
+    annotations = [
+        {
+            "core:sample_start": first + emitter.start,
+            "core:sample_count": min(emitter.end, length - first) - emitter.start,
+            "core:freq_lower_edge": _BAND_CENTRE + (emitter.frequency - emitter.bandwidth / 2) * _BAND_RATE,
+            "core:freq_upper_edge": _BAND_CENTRE + (emitter.frequency + emitter.bandwidth / 2) * _BAND_RATE,
+            "core:label": emitter.label,
+            "amc:snr_db": round(emitter.snr_db, 1),
+        }
+        for first in range(0, length, scene.period)
+        for emitter in scene.emitters
+        if first + emitter.start < length
+    ]
+
+    def pieces() -> Iterator[np.ndarray]:
+        left = length
+        while left > 0:
+            yield (piece := scene.next_piece()[:left])
+            left -= len(piece)
+
+    write_pair(path, pieces(), _BAND_RATE, annotations, _BAND_CENTRE)

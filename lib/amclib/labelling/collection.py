@@ -1,0 +1,128 @@
+"""Saving the signals that the model is unsure of, for labelling."""
+
+import json
+import logging
+import math
+import os
+import uuid
+from collections import Counter
+from datetime import datetime, timezone
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from amclib.datasets.sigmf_pair import write_pair
+from amclib.errors import InputError, first_line, require_number
+from amclib.labels import UNKNOWN
+from amclib.outputs.annotations import GENERATOR
+from amclib.outputs.losses import Losses
+from amclib.outputs.sigmf_meta import META, pair_of
+from amclib.stream.detached import labels_of
+from amclib.stream.report import Report
+
+MAX_CONFIDENCE, BUDGET_MB = 0.8, 500.0
+_MOST_SAMPLES = 1 << 15
+_META_BYTES = 4096
+# After this many of one emitter, or of one kind of signal at any frequency, each as many again take ten times as long.
+_FREE = {"emitter": 16, "kind": 96}
+_MOST_KEYS = 100_000
+Key = tuple[str, int, int | str]
+
+
+def _keys(frequency: float, bandwidth: float, guess: str) -> list[Key]:
+    octave = round(math.log2(max(bandwidth, 1)))
+    return [("emitter", octave, round(frequency / 2**octave)), ("kind", octave, guess)]
+
+
+class Collection:
+    """A SigMF recording for each report that is `unknown` or under `max_confidence`. A restart carries on."""
+
+    def __init__(
+        self,
+        folder: str | PathLike[str],
+        max_confidence: float = MAX_CONFIDENCE,
+        budget_mb: float = BUDGET_MB,
+        losses: Losses | None = None,
+    ) -> None:
+        self.max_confidence = require_number("max_confidence", max_confidence, 0, 1)
+        self._budget = require_number("budget_mb", budget_mb, 0.001) * 1e6
+        if not str(folder).strip():
+            raise InputError("the collector needs a folder")
+        self.folder, self.losses = Path(folder).expanduser(), losses or Losses("collector")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{folder}: can't be made a folder ({error.strerror})") from error
+        if not os.access(self.folder, os.W_OK):
+            raise InputError(f"{folder}: the folder is read-only")
+        self.saved, self.is_full = 0, False
+        self._used = sum(file.stat().st_size for file in self.folder.glob("*.sigmf-*"))
+        self._kept = Counter(key for file in self.folder.glob(f"*{META}") for key in _keys_in(file))
+        self._passed_over: Counter[Key] = Counter()
+
+    def add(self, reports: list[Report]) -> None:
+        """They must have their `signal`."""
+        for report in reports:
+            is_doubtful = report.label == UNKNOWN or report.confidence < self.max_confidence or self.max_confidence == 1
+            if is_doubtful and not self.is_full and report.signal is not None and report.signal.any():
+                guess = labels_of(report)[int(report.probabilities.argmax())]
+                keys = _keys(report.center_frequency, report.bandwidth or report.sample_rate, guess)
+                if all(map(self._is_due, keys)):
+                    self._save(report, report.signal, guess, keys)
+
+    def _is_due(self, key: Key) -> bool:
+        if len(self._passed_over) > _MOST_KEYS:
+            self._passed_over.clear()
+        self._passed_over[key] += 1
+        return bool(self._passed_over[key] >= 10 ** min(self._kept[key] // _FREE[key[0]], 9))
+
+    def _save(self, report: Report, signal: np.ndarray, guess: str, keys: list[Key]) -> None:
+        rate = report.signal_rate or report.sample_rate
+        step = report.sample_rate / rate
+        lead = 0 if report.signal_offset is None else max(round((report.start_offset - report.signal_offset) / step), 0)
+        span = np.nan_to_num(signal[lead : lead + math.ceil((report.end_offset - report.start_offset) / step)])
+        first = _strongest_start(span)
+        samples = span[first : first + _MOST_SAMPLES]
+        if self._used + samples.nbytes + _META_BYTES > self._budget:
+            self.is_full = True
+            message = "%s has reached its budget of %g MB, so collecting stops"
+            logging.getLogger("amclib").warning(message, self.folder, self._budget / 1e6)
+            return
+        fields = {"core:sample_start": 0, "core:sample_count": len(samples), "core:generator": GENERATOR}
+        fields |= {"amc:guess": guess, "amc:confidence": round(report.confidence, 4)}
+        if report.bandwidth is not None and report.snr_db is not None:
+            fields["core:freq_lower_edge"] = round(report.center_frequency - report.bandwidth / 2, 1)
+            fields["core:freq_upper_edge"] = round(report.center_frequency + report.bandwidth / 2, 1)
+            fields["amc:snr_db"] = round(report.snr_db, 1)
+        time = None if report.start_time is None else report.start_time + first / rate
+        frequency = report.center_frequency if report.signal_frequency is None else report.signal_frequency
+        name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}_{report.center_frequency:.0f}Hz_{uuid.uuid4().hex[:8]}"
+        try:
+            self._used += write_pair(self.folder / name, [samples], rate, [fields], frequency, time)
+        except OSError as error:
+            pair_of(self.folder / name)[1].unlink(missing_ok=True)
+            self.losses.add(1, "signals", first_line(error))
+            return
+        self.saved += 1
+        self._kept.update(keys)
+        for key in keys:
+            del self._passed_over[key]
+
+
+def _strongest_start(samples: np.ndarray) -> int:
+    if len(samples) <= _MOST_SAMPLES:
+        return 0
+    energy = np.concatenate([[0], np.square(abs(samples), dtype=float).cumsum()])
+    return int((energy[_MOST_SAMPLES:] - energy[:-_MOST_SAMPLES]).argmax())
+
+
+def _keys_in(file: Path) -> list[Key]:
+    try:
+        document = json.loads(file.read_bytes())
+        fields, centre = document["annotations"][0], document["captures"][0]["core:frequency"]
+        half = document["global"]["core:sample_rate"] / 2
+        low, high = fields.get("core:freq_lower_edge", centre - half), fields.get("core:freq_upper_edge", centre + half)
+        return _keys((low + high) / 2, high - low, fields["amc:guess"])
+    except (ValueError, LookupError, TypeError, AttributeError, OSError):
+        return []  # not one of ours, and no reason to stop a radio

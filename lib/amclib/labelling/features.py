@@ -1,0 +1,66 @@
+"""What the labelling loop knows of each example, and tuning the network to the labels so far."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from amclib.datasets.dataset import DataSet
+from amclib.models.model import Model, planar_groups, scaled_windows
+from amclib.models.network import CALIBRATED_WINDOWS, Head, Network
+from amclib.models.own import OwnModel
+from amclib.models.statistics import statistics
+from amclib.models.weights import Weights
+from amclib.train.learners import Learner
+from amclib.train.neural import varied
+from amclib.train.optimiser import Optimiser
+
+_STATISTICS_SAMPLES = 1024
+_TUNING_STEPS, _TUNING_WINDOWS, _TUNING_RATE = 300, 128, 1e-3
+
+
+def embeddings(model: Model, data: DataSet) -> Tensor:
+    length = min(data.length // model.window, CALIBRATED_WINDOWS) * model.window
+    return torch.cat([model.embeddings(piece[:, :length]).mean(1) for piece in data.pieces()])
+
+
+def classical_features(data: DataSet) -> Tensor:
+    length = min(data.length, _STATISTICS_SAMPLES)
+    groups = (planar_groups(torch.from_numpy(piece[:, :length]), length) for piece in data.pieces())
+    return torch.cat([statistics(scaled_windows(group, "rms")[:, 0]) for group in groups]).nan_to_num()
+
+
+def standardised(features: Tensor) -> Tensor:
+    """With a mean squared length of about 1. A feature that hardly varies stays small."""
+    spread = features.std(0, correction=0)
+    features = (features - features.mean(0)) / (spread + 0.2 * spread.median() + 1e-9)
+    return features / (features.square().sum(1).mean().sqrt() + 1e-9)
+
+
+def can_be_tuned(model: Model) -> bool:
+    return isinstance(model, OwnModel) and isinstance(model.network, Network)
+
+
+def tuned(model: Model, data: DataSet, rows: np.ndarray, classes: np.ndarray, seed: int) -> Model:
+    """A copy of `model` whose embedding is trained on these examples. Its head and labels mean nothing."""
+    assert isinstance(model, OwnModel)
+    network, targets = copy.deepcopy(model.network), torch.eye(int(classes.max()) + 1)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        network.head = Head(len(targets))
+        learner = Learner(network.requires_grad_().train())
+        optimiser = Optimiser(nn.ModuleList([network]), _TUNING_RATE, _TUNING_STEPS)
+        windows = 4 if data.length >= 4 * model.window else 1
+        for step in range(_TUNING_STEPS):
+            chosen = torch.randint(len(rows), (_TUNING_WINDOWS // windows,)).numpy()
+            groups = varied(data.read(rows[chosen]), windows * model.window, model.window)
+            learner(groups, targets[classes[chosen]]).backward()
+            optimiser.step(step)
+    card = replace(model.card, calibration={})
+    return OwnModel(Weights(network.eval().requires_grad_(False), card), model.device)
+
+
+def joined(parts: list[Tensor]) -> Tensor:
+    return torch.cat(parts, 1) / len(parts) ** 0.5

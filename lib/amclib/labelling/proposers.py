@@ -1,0 +1,163 @@
+"""One-against-all models that propose labels: as they were published, and ours."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor
+
+PAGE = 30
+BUFFER = 15
+"""Corrections that may wait before the models are retrained."""
+RESTART_CORRECTIONS = 15
+UNLABELLED = -1
+
+
+class Proposer(ABC):
+    """Examples are rows of `features`. A class is a number from 0, and a new one may appear at any time."""
+
+    def __init__(self, features: Tensor, seed: int) -> None:
+        self.features, self._rng = features, np.random.default_rng(seed)
+        self.restarts = self.retrainings = 0
+        self._buffer: list[int] = []
+
+    def learn(self, classes: np.ndarray, page: np.ndarray, corrected: np.ndarray) -> None:
+        """`classes` has every example's reviewed class or UNLABELLED. `corrected` is the rows of `page` that were."""
+        self._buffer += corrected.tolist()
+        if len(corrected) > RESTART_CORRECTIONS:
+            self.restarts += 1
+            self.restart(classes, page)
+        elif len(self._buffer) > BUFFER or classes.max() >= self.class_count:
+            self.retrainings += 1
+            self._retrain(classes, np.array(self._buffer, int))
+            self._buffer = []
+        else:
+            self._follow(classes, page)
+
+    def restart(self, classes: np.ndarray, page: np.ndarray | None = None) -> None:
+        """Begin afresh, after a page that went badly, or from all the labels when there is no `page`."""
+        self._buffer = []
+        self._forget()
+        self._retrain(classes, np.flatnonzero(classes >= 0) if page is None else page[classes[page] >= 0])
+
+    def _margins(self, rows: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """How far each row's own class leads the best other. The least are the most informative."""
+        scores = np.pad(self.scores(rows), ((0, 0), (0, max(classes.max() + 2 - self.class_count, 0))))
+        own = scores[np.arange(len(rows)), classes[rows]]
+        scores[np.arange(len(rows)), classes[rows]] = -np.inf
+        margins: np.ndarray = own - scores.max(1)
+        return margins
+
+    @property
+    @abstractmethod
+    def class_count(self) -> int: ...
+
+    @abstractmethod
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        """(rows, classes), from about 0 to 1."""
+
+    @abstractmethod
+    def _forget(self) -> None: ...
+
+    @abstractmethod
+    def _retrain(self, classes: np.ndarray, informative: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _follow(self, classes: np.ndarray, page: np.ndarray) -> None:
+        """After a page that calls for no retraining."""
+
+
+class PublishedProposer(Proposer):
+    """Logistic regression for each class, on the first page, the corrections and the closest calls."""
+
+    _MOST_KEPT = 2000
+
+    def __init__(self, features: Tensor, seed: int) -> None:
+        super().__init__(features, seed)
+        self._kept, self._recent = np.empty(0, int), np.empty(0, int)
+        self._weights = np.empty((features.shape[1] + 1, 0))
+
+    @property
+    def class_count(self) -> int:
+        return self._weights.shape[1]
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        logits = self.features[rows].numpy() @ self._weights[:-1] + self._weights[-1]
+        return np.asarray(0.5 + 0.5 * np.tanh(logits / 2))
+
+    def _forget(self) -> None:
+        self._kept = self._recent = np.empty(0, int)
+
+    def _follow(self, classes: np.ndarray, page: np.ndarray) -> None:
+        self._recent = np.union1d(self._recent, page)
+
+    def _retrain(self, classes: np.ndarray, informative: np.ndarray) -> None:
+        from sklearn.linear_model import LogisticRegression
+
+        recent = self._recent[classes[self._recent] >= 0]
+        closest = recent[self._margins(recent, classes).argsort()[:PAGE]]
+        kept = np.concatenate([self._kept, np.setdiff1d(np.union1d(informative, closest), self._kept)])
+        self._kept, self._recent = kept[classes[kept] >= 0][-self._MOST_KEPT :], np.empty(0, int)
+        self._weights = np.zeros((len(self._weights), classes.max() + 1))
+        for number in range(self.class_count):
+            is_own = classes[self._kept] == number
+            if is_own.all() or not is_own.any():
+                self._weights[-1, number] = 20 if is_own.any() else -20
+            else:
+                fitted = LogisticRegression(C=30, solver="liblinear").fit(self.features[self._kept].numpy(), is_own)
+                self._weights[:, number] = [*fitted.coef_[0], *fitted.intercept_]
+
+
+class KernelProposer(Proposer):
+    """Least squares for each class, on the similarity to some chosen examples.
+
+    It follows every page at once, by adding to two sums. Retraining chooses those examples anew, the corrections
+    first. A restart keeps all the labels, since none of them has become less true.
+    """
+
+    _CENTRES, _MOST_ROWS = 640, 8000
+    _SHARPNESS, _RIDGE = 0.7, 0.03
+
+    def __init__(self, features: Tensor, seed: int) -> None:
+        super().__init__(features, seed)
+        self._centres = np.empty(0, int)
+        self._weights, self._gram, self._sums = (torch.empty(0, 0) for _ in range(3))
+
+    @property
+    def class_count(self) -> int:
+        return self._weights.shape[1]
+
+    def _similarity(self, rows: np.ndarray) -> Tensor:
+        return (torch.cdist(self.features[rows], self.features[self._centres]).square_() * -self._SHARPNESS).exp_()
+
+    def scores(self, rows: np.ndarray) -> np.ndarray:
+        return (self._similarity(rows) @ self._weights).numpy()
+
+    def _forget(self) -> None:
+        self._centres, self._weights = np.empty(0, int), torch.empty(0, 0)
+
+    def _retrain(self, classes: np.ndarray, informative: np.ndarray) -> None:
+        rows = self._rng.permutation(np.flatnonzero(classes >= 0))
+        # Taking the classes in turn keeps a rare one among the chosen.
+        ordered = rows[classes[rows].argsort(kind="stable")]
+        rows = ordered[(np.arange(len(rows)) - classes[ordered].searchsorted(classes[ordered])).argsort(kind="stable")]
+        earlier = self._centres[: self._CENTRES // 4]
+        wanted = np.concatenate([informative[:PAGE], earlier, rows[: self._CENTRES]])
+        wanted = wanted[classes[wanted] >= 0]
+        self._centres = wanted[np.sort(np.unique(wanted, return_index=True)[1])][: self._CENTRES]
+        prior = self._similarity(self._centres).double()
+        self._gram = self._RIDGE * prior + 1e-4 * torch.eye(len(prior))
+        self._sums = torch.zeros(len(prior), classes.max() + 1, dtype=torch.float64)
+        self._add(classes, rows[: self._MOST_ROWS])
+
+    def _follow(self, classes: np.ndarray, page: np.ndarray) -> None:
+        if len(self._centres) < self._CENTRES:  # there is room for all of them
+            self._retrain(classes, page[:0])
+        else:
+            self._add(classes, page[classes[page] >= 0])
+
+    def _add(self, classes: np.ndarray, rows: np.ndarray) -> None:
+        similarity = self._similarity(rows).double()
+        self._gram.addmm_(similarity.T, similarity)
+        self._sums.T.index_add_(0, torch.from_numpy(classes[rows]).long(), similarity)
+        self._weights = torch.linalg.solve(self._gram, self._sums).float()

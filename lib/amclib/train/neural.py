@@ -1,0 +1,112 @@
+"""Training a neural network on a data set."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from amclib.datasets.dataset import DataSet
+from amclib.labels import match_label
+from amclib.models import int8
+from amclib.models.architectures import GRAPH, build
+from amclib.models.card import Card
+from amclib.models.graph import record
+from amclib.models.load import SHIPPED
+from amclib.models.model import planar_groups
+from amclib.models.network import Network
+from amclib.models.stack import Stack, stack_on_logits
+from amclib.models.weights import Weights, load_weights
+from amclib.synth.draw import turn
+from amclib.synth.waves import unit_peak, unit_power
+from amclib.train import loop
+from amclib.train.guidance import attenuated
+from amclib.train.learners import Learner, PoolingLearner
+from amclib.train.optimiser import Optimiser
+from amclib.train.own_class import instantiate
+from amclib.train.plan import Plan
+from amclib.train.team import Team
+
+_BATCH_FRAMES, _BATCH_SAMPLES = 256, 1 << 16
+_MOST_WINDOWS = 8
+_USUAL_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 30, 300, 60_000
+_CHECKPOINT_STEPS = 500
+_PEAK_RATE = 2e-3
+
+
+def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint: Path, on_step: loop.OnStep) -> Weights:
+    torch.manual_seed(plan.seed)
+    network = _untrained(plan, card).to(team.device)
+    windows = 1 << int(math.log2(min(data.length // card.window, _MOST_WINDOWS))) if plan.is_ours else 1
+    length = windows * card.window
+    frames = min(_BATCH_FRAMES, max(_BATCH_SAMPLES // length, 16), max(len(data) // 2, 2))
+    steps_per_epoch = max(len(data) // frames, 1)
+    steps = min(max(_USUAL_EPOCHS * steps_per_epoch, _LEAST_STEPS), _MOST_STEPS)
+    epochs = plan.epochs or max(round(steps / steps_per_epoch), 1)
+    targets = torch.eye(len(card.labels), device=team.device)
+
+    def batches(first: int) -> Iterator[tuple[Tensor, Tensor]]:
+        for step in range(first, epochs * steps_per_epoch):
+            epoch, place = divmod(step, steps_per_epoch)
+            if place == 0 or step == first:
+                order = np.random.default_rng([plan.seed, epoch]).permutation(len(data))
+            share = max(frames // team.size, 2)
+            rows = order.take(place * frames + team.rank * share + np.arange(share), mode="wrap")
+            rows = rows[np.lexsort((data.snr_db[rows], data.classes[rows]))]  # like beside like, to be pooled
+            # A seed for each step, for dropout too, makes a resumed run end as an unbroken one would.
+            torch.manual_seed(hash((plan.seed, step, team.rank)) % 2**63)
+            groups = varied(data.read(rows), length, card.window).to(team.device)
+            yield attenuated(network, groups) if plan.guided and step % 2 else groups, targets[data.classes[rows]]
+
+    learner = PoolingLearner(network) if plan.is_ours else Learner(network, card.precision == "bfloat16")
+    optimiser = Optimiser(network, _PEAK_RATE, epochs * steps_per_epoch)
+    settings = {**asdict(plan), "data": f"{len(data)} frames with the checksum {int(data.keys.sum()):x}"}
+    settings["labels"] = f"{len(card.labels)} with the checksum {int(data.keys @ data.classes.astype(np.uint64)):x}"
+    every = min(max(steps_per_epoch, 50), _CHECKPOINT_STEPS)
+    loop.run(loop.Course(learner, optimiser, batches, every, settings), team, checkpoint, on_step)
+    return _finished(network.cpu().eval(), replace(card, training={**card.training, "epochs": epochs}), data)
+
+
+def varied(iq: np.ndarray, length: int, window: int) -> Tensor:
+    """A random cut of each frame, at a random phase. Anything more, such as a mirror image, could change its label."""
+    frames = torch.from_numpy(iq)
+    cuts = frames.unfold(1, length, 1)[torch.arange(len(iq)), torch.randint(iq.shape[1] - length + 1, (len(iq),))]
+    return _normalised(cuts * turn(torch.rand(len(iq), 1)), window)
+
+
+def _normalised(iq: Tensor, window: int) -> Tensor:
+    return planar_groups(unit_power(unit_peak(iq)), window)
+
+
+def _untrained(plan: Plan, card: Card) -> Network | Stack:
+    classes = len(card.labels)
+    if card.architecture == GRAPH:
+        return stack_on_logits(instantiate(plan.architecture, classes, card.window), classes, card.input)
+    if not plan.is_ours:
+        return build(card, classes)
+    if plan.scratch:
+        return Network(classes, batch_norm=True)
+    shipped, network = load_weights(SHIPPED), Network(classes)
+    state = shipped.network.state_dict()
+    matches = [match_label(label, shipped.card.labels) for label in card.labels]
+    for name in ("head.output.weight", "head.output.bias"):
+        rows = [state[name][shipped.card.labels.index(match)] if match else state[name].mean(0) for match in matches]
+        state[name] = torch.stack(rows)
+    network.load_state_dict(state)
+    return network
+
+
+def _finished(network: Network | Stack, card: Card, data: DataSet) -> Weights:
+    if isinstance(network, Network):
+        network = network.fold_batch_norms() if network.batch_norm else network
+        rows = np.random.default_rng(0).permutation(len(data))[: max((1 << 19) // data.length, 1)]
+        iq = torch.from_numpy(data.read(rows)[:, : data.length // card.window * card.window])
+        limits = int8.activation_limits(network, _normalised(iq, card.window).flatten(0, 1))
+        card = replace(card, calibration={"activation_limits": limits})
+    elif card.architecture == GRAPH:
+        network.body = graph = record(network.body, card.window)
+        card = replace(card, structure={"steps": graph.steps})
+    return Weights(network.eval().requires_grad_(False), card)
