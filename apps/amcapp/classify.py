@@ -10,11 +10,12 @@ from amcapp import options
 
 @click.command()
 @options.recording
+@options.reading
 @options.radio
 @click.option("--windows", default=32, show_default=True, help="Windows of 128 samples in one decision.")
 @options.model
-@options.json
-def classify(windows: int, model: str, device: str, **settings: Any) -> None:
+@options.outputs
+def classify(source: str, windows: int, model: str, device: str, **rest: Any) -> None:
     """Name the modulation of one channel that is already tuned.
 
     The signal in SOURCE must be centred, with 2 to 16 samples a symbol. For anything else, use scan.
@@ -22,6 +23,9 @@ def classify(windows: int, model: str, device: str, **settings: Any) -> None:
     from gnuradio import amc
 
     from amcapp.listening import listen
-    from amcapp.summary import Summary
+    from amcapp.request import Reading, Writing, is_radio, take
+    from amcapp.summary import ChannelSummary
 
-    listen(partial(amc.classifier, windows=windows, model=model, device=device), Summary.channel_table, **settings)
+    rest["offset"] = 0 if is_radio(source) else None
+    classifier = partial(amc.classifier, windows=windows, model=model, device=device)
+    listen(classifier, ChannelSummary(), source, take(Reading, rest), take(Writing, rest))

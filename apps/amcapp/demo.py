@@ -8,56 +8,69 @@ from amcapp import options
 from amclib.units import format_hertz
 
 if TYPE_CHECKING:
-    from rich.table import Table
+    from rich.console import RenderableType
 
-    from amcapp.summary import Row
-    from amclib.synth.scenes import Emitter
+    from amclib.scan.emitters import Emitter
+    from amclib.synth import scenes
 
 RATE, CENTRE = 2.4e6, 433.92e6
+_SECONDS = 6.0
 _SLOT = 0.05 * RATE
+_COLUMNS = ("Frequency", "Bandwidth", "SNR", "Label", "Confidence")
 
 
 @click.command()
-@click.option("--seconds", default=6.0, show_default=True, type=click.FloatRange(0.1, 1e6), help="How long it runs.")
+@click.option(
+    "--seconds",
+    "--duration",
+    type=click.FloatRange(0.1, 1e6),
+    metavar="S",
+    help=f"How long it runs: {_SECONDS:g} s, or with --gui until the window is closed.",
+)
 @click.option("--seed", default=0, show_default=True, help="Another seed is another band.")
 @click.option("--snr", default=20.0, show_default=True, metavar="DB", help="The weakest signal's SNR.")
 @options.model
-def demo(seconds: float, seed: int, snr: float, model: str, device: str) -> None:
+@options.gui
+def demo(seconds: float | None, seed: int, snr: float, model: str, device: str, gui: bool) -> None:
     """Scan a built-in busy band, with the truth beside each answer."""
-    from gnuradio import amc, blocks, gr
-    from rich.console import Console
-    from rich.live import Live
+    from gnuradio import amc
 
     from amcapp import flowgraph
-    from amcapp.summary import Summary
+    from amcapp.progress import live_table
+    from amcapp.request import Writing
+    from amcapp.results import Results
+    from amcapp.window import open_dashboard
+    from amclib.scan.emitters import Emitters
 
-    with flowgraph.private_stdout() as results:
-        source, summary = amc.test_source(RATE, "band", snr, seconds, seed), Summary()
+    seconds = seconds or (0 if gui else _SECONDS)
+    with Results(Writing()) as results:
+        view = open_dashboard("gr-amc: a simulated band") if gui else None
+        source, found = amc.test_source(RATE, "band", snr, seconds, seed), Emitters()
         scanner = amc.scanner(RATE, center_freq=CENTRE, model=model, device=device)
-        scanner.add_listener(summary.add)
-        console = Console(file=results)
-        console.print(
-            f"Scanning a simulated band of {format_hertz(RATE, 1)} at {format_hertz(CENTRE, 2)} for {seconds:g} s\n"
-        )
-        with Live(console=console, transient=True, auto_refresh=False, redirect_stdout=False) as live:
-            chain = [source, blocks.throttle(gr.sizeof_gr_complex, RATE), scanner]
-            flowgraph.run(chain, lambda: live.update(_scored(summary.rows(), source.scene.emitters), refresh=True))
-        console.print(_scored(summary.rows(), source.scene.emitters))
+        scanner.add_listener(found.add)
+        graph, console = flowgraph.Flowgraph(source, flowgraph.throttle(RATE), scanner), results.console
+        if view:
+            graph.show(view)
+        band = f"{format_hertz(RATE, 1)} at {format_hertz(CENTRE, 2)}"
+        console.print(f"Scanning a simulated band of {band}{f' for {seconds:g} s' if seconds else ''}\n")
+        with live_table(console, lambda _: _scored(found.rows(), source.scene.emitters)) as draw:
+            graph.run(draw, close_at_end=True)
+        console.print(_scored(found.rows(), source.scene.emitters))
         console.print(
             "\nNext: gr-amc scan RECORDING, or gr-amc scan soapy:driver=rtlsdr --freq 433.92M", highlight=False
         )
 
 
-def _scored(rows: "list[Row]", emitters: "list[Emitter]") -> "Table":
+def _scored(found: "list[Emitter]", sent: "list[scenes.Emitter]") -> "RenderableType":
     from rich.text import Text
 
-    from amcapp.summary import new_table
+    from amcapp.summary import emitter_cells, tabulate
 
-    table, named = new_table("Frequency", "Bandwidth", "SNR", "Label", "Confidence", "Truth"), set()
-    for row in rows:
-        near = [e for e in emitters if abs(CENTRE + e.frequency * RATE - row.mean("center_frequency")) < _SLOT]
-        truth = near[0].label if near else "nothing"
-        named |= {truth} & {row.label}
-        table.add_row(*row.measures(), *row.answer(), Text(truth, "green" if truth == row.label else "red"))
-    table.caption = f"{len(named)} of {len(emitters)} signals named correctly"
-    return table
+    rows, named = [], set()
+    for emitter in found:
+        near = [each for each in sent if abs(CENTRE + each.frequency * RATE - emitter.center_frequency) < _SLOT]
+        truth, cells = near[0].label if near else "nothing", emitter_cells(emitter)
+        named |= {truth} & {emitter.label}
+        verdict = Text(truth, "green" if truth == emitter.label else "red")
+        rows.append({**{column: cells[column] for column in _COLUMNS}, "Truth": verdict, "Measured": cells["Measured"]})
+    return tabulate(rows, f"{len(named)} of {len(sent)} signals named correctly")

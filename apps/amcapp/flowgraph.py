@@ -1,49 +1,107 @@
 """Running a source into one of our blocks until it ends, or until the user has seen enough."""
 
-import os
-import sys
+import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TextIO
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import click
-from gnuradio import gr
+from gnuradio import blocks, gr
+
+if TYPE_CHECKING:
+    from gnuradio import amc
 
 _TICK_SECONDS = 0.1
 
 
+def throttle(rate: float) -> gr.basic_block:
+    block = blocks.throttle(gr.sizeof_gr_complex, rate)
+    block.set_max_noutput_items(max(round(rate / 100), 1))  # or it saves up a whole buffer, and sleeps as long
+    return block
+
+
+class _Ended(Exception):
+    """Closes the window."""
+
+
+class Flowgraph:
+    def __init__(self, *chain: gr.basic_block) -> None:
+        self.top, self._chain = gr.top_block(), chain
+        self.top.connect(*chain)
+        self._kept: list[Any] = []
+        """A Python block that nothing refers to is collected while it runs."""
+        self._view: amc.dashboard | None = None
+        self._stopping = threading.Event()
+        self.on_interrupt: Callable[[], None] = lambda: None
+
+    def tap(self, block: gr.basic_block) -> None:
+        """`block` gets the samples that the last one of the chain gets."""
+        self._kept.append(block)
+        self.top.connect(self._chain[-2], block)
+
+    def subscribe(self, block: gr.basic_block, *ports: str) -> None:
+        self._kept.append(block)
+        for port in ports:
+            self.top.msg_connect(self._chain[-1], port, block, port)
+
+    def show(self, view: "amc.dashboard") -> None:
+        self._view = view
+        self.subscribe(view, "class", "attribution", "spectrum")
+
+    def run(self, tick: Callable[[], None], close_at_end: bool = False) -> bool:
+        """Calls `tick` ten times a second. Returns whether the user ended it, and exits with 1 if a block failed.
+
+        The dashboard stays open after the stream's end, unless `close_at_end`.
+        """
+        outcome: list[bool] = []
+
+        def job() -> None:
+            outcome.append(self._run(tick))
+            if close_at_end:
+                raise _Ended
+
+        with suppress(_Ended), _stopped_by_ctrl_c(self._stopping):
+            if self._view:
+                from amcapp.window import run_with_window
+
+                run_with_window(self._view, job, self._stopping.set)
+            else:
+                job()
+        return outcome[0]
+
+    def _run(self, tick: Callable[[], None]) -> bool:
+        ended = threading.Event()
+
+        def wait() -> None:
+            self.top.wait()
+            ended.set()
+
+        self.top.start()
+        threading.Thread(target=wait, daemon=True).start()
+        try:
+            while not (ended.wait(_TICK_SECONDS) or self._stopping.is_set()):
+                tick()
+        finally:
+            if interrupted := not ended.is_set():
+                self.on_interrupt()
+            self.top.stop()
+            ended.wait()
+        if any(getattr(block, "error", None) for block in self._chain):  # it has logged the cause
+            raise click.exceptions.Exit(1)
+        return interrupted
+
+
 @contextmanager
-def private_stdout() -> Iterator[TextIO]:
-    """Standard output for our results alone. What GNU Radio and the drivers print goes to standard error."""
-    sys.stdout.flush()
-    # It stays redirected, since their buffers may be flushed as late as at exit.
-    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding, errors="replace")
-    os.dup2(2, 1)
-    yield results
-    results.flush()
+def _stopped_by_ctrl_c(stopping: threading.Event) -> Iterator[None]:
+    """A KeyboardInterrupt could strike while the files are finished. A second Ctrl-C ends the process at once."""
 
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        stopping.set()
 
-def run(chain: list[gr.basic_block], tick: Callable[[], None]) -> bool:
-    """Calls `tick` ten times a second. Returns whether Ctrl-C ended it, and exits with 1 if a block failed."""
-    top = gr.top_block()
-    top.connect(*chain)
-    top.start()
-    ended, interrupted = threading.Event(), False
-
-    def wait() -> None:
-        top.wait()
-        ended.set()
-
-    threading.Thread(target=wait, daemon=True).start()
+    before = signal.signal(signal.SIGINT, stop)
     try:
-        while not ended.wait(_TICK_SECONDS):
-            tick()
-    except KeyboardInterrupt:
-        interrupted = True
+        yield
     finally:
-        top.stop()
-        ended.wait()
-    if any(getattr(block, "error", None) for block in chain):  # it has logged the cause
-        raise click.exceptions.Exit(1)
-    return interrupted
+        signal.signal(signal.SIGINT, before)

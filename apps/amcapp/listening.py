@@ -1,85 +1,158 @@
-"""What `scan` and `classify` share: a source, a block, and its reports as a table or as JSON lines."""
+"""What `scan` and `classify` share: one source through one block in a flowgraph, and its reports to the outputs."""
 
-import json
-from collections.abc import Callable
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any, TextIO
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import click
 from gnuradio import amc, blocks, gr
-from rich.console import Console
-from rich.live import Live
-from rich.table import Table
 
 from amcapp import flowgraph
-from amcapp.progress import progress_bar
-from amcapp.summary import MAX_ROWS, Summary
-from amclib.recordings.formats import Playback
-from amclib.stream.report import KEYS, Report
+from amcapp.progress import live_table, progress_bar
+from amcapp.request import Reading, Writing, is_radio
+from amcapp.results import Results, in_file_terms
+from amcapp.summary import ChannelSummary, SignalSummary
+from amclib.outputs.background import Background
+from amclib.stream.report import Report
 
-Tabulate = Callable[[Summary, int], Table]
+if TYPE_CHECKING:
+    from gnuradio.amc.radio import Radio
+    from gnuradio.amc.sources import Source
 
-
-def in_file_terms(report: Report, playback: Playback | None) -> Report:
-    """The blocks get audio at half its rate and shifted, but a user counts the file's own samples and hertz."""
-    if playback is None or playback.decimation == 1:
-        return report
-    return replace(
-        report,
-        start_offset=report.start_offset * playback.decimation,
-        end_offset=min(report.end_offset * playback.decimation, playback.recording.length),
-        sample_rate=report.sample_rate * playback.decimation,
-        relative_frequency=None if report.relative_frequency is None else report.relative_frequency + playback.shift_hz,
-    )
+log = logging.getLogger("amcapp")
+Tick = Callable[[], None]
+Summary = SignalSummary | ChannelSummary
+SILENCE_SECONDS, LONGEST_SILENCE_SECONDS = 2.0, 10.0
+_WAITING_SIGNAL_BYTES = 64 << 20
 
 
-def json_line(report: Report, labels: list[str]) -> str:
-    document = {key: value for key in KEYS if (value := getattr(report, key)) is not None}
-    # Seven digits hold all that float32 has.
-    rounded = (float(f"{p:.7g}") for p in report.probabilities.tolist())
-    return json.dumps({**document, "probabilities": dict(zip(labels, rounded, strict=True))}) + "\n"
+def listen(make_block: Callable[..., Any], summary: Summary, source: str, reading: Reading, writing: Writing) -> None:
+    if writing.sigmf:
+        from amcapp.sigmf_output import is_same_recording
 
-
-def listen(
-    make_block: Callable[..., Any],
-    tabulate: Tabulate,
-    source: str,
-    seconds: float | None,
-    as_json: bool,
-    **settings: Any,
-) -> None:
-    with flowgraph.private_stdout() as results:
-        opened = amc.open_source(source, **settings)
-        block, summary = make_block(opened.samp_rate, center_freq=opened.center_freq, live=opened.live), Summary()
-        length = None if seconds is None else max(round(seconds * opened.samp_rate), 1)
-        chain = [opened.block, *([blocks.head(gr.sizeof_gr_complex, length)] if length else []), block]
+        if is_same_recording(writing.sigmf, source):
+            writing = replace(writing, sigmf=None, annotate=True)
+    writing.check(reading)
+    arguments = reading.for_radio() if is_radio(source) else reading.for_recording()
+    live = is_radio(source) or reading.live
+    with Results(writing, live) as results:
+        opened = amc.open_source(source, **arguments)
+        is_endless = opened.playback is None or opened.playback.recording.length is None
+        view = _dashboard(source, opened, reading) if writing.gui else None
+        block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live)
+        between = []
+        if opened.live and reading.duration:
+            between.append(blocks.head(gr.sizeof_gr_complex, max(round(reading.duration * opened.samp_rate), 1)))
+        if view and not is_endless:
+            between.append(flowgraph.throttle(opened.samp_rate))
+        graph = flowgraph.Flowgraph(opened.block, *between, block)
+        graph.on_interrupt = results.hurry
+        if view:
+            graph.show(view)
 
         def take(reports: list[Report]) -> None:
             reports = [in_file_terms(report, opened.playback) for report in reports]
-            if as_json:
-                results.writelines(json_line(report, block.labels) for report in reports)
-                results.flush()
-            else:
+            results.add(reports)
+            if results.wants_table:
                 summary.add(reports)
 
         block.add_listener(take)
-        if opened.playback is None:
-            interrupted = (
-                flowgraph.run(chain, lambda: None) if as_json else _run_live(chain, summary, tabulate, results)
-            )
-        else:
-            total = min(opened.playback.length, length or opened.playback.length)
-            with progress_bar("Reading", total, shown=not (as_json and results.isatty())) as advance:
-                interrupted = flowgraph.run(chain, lambda: advance(opened.block.samples_played))
-        if not as_json:
-            Console(file=results).print(tabulate(summary, MAX_ROWS))
-        if interrupted and not opened.live:
-            raise click.Abort
+        _save_signals(block, graph, results, writing)
+        _save_sigmf(block, graph, results, writing, source, opened)
+        results.begin()
+        for note in opened.playback.notes if opened.playback else ():
+            log.warning("%s", note)
+        watch = _Watchdog(opened.block) if opened.live else lambda: None
+        try:
+            with _display(opened, is_endless, results, summary) as draw:
+                interrupted = graph.run(lambda: watch() or draw(), close_at_end=reading.duration is not None)
+        finally:
+            if results.wants_table:
+                results.console.print(summary.table())
+    if interrupted and not is_endless:
+        raise click.Abort
+    if any(losses.total for losses in results.file_losses):
+        raise click.exceptions.Exit(1)
 
 
-def _run_live(chain: list[gr.basic_block], summary: Summary, tabulate: Tabulate, results: TextIO) -> bool:
-    console = Console(file=results)
-    with Live(
-        console=console, transient=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False
-    ) as live:
-        return flowgraph.run(chain, lambda: live.update(tabulate(summary, max(console.height - 3, 1)), refresh=True))
+def _dashboard(source: str, opened: "Source", reading: Reading) -> "amc.dashboard":
+    from amcapp.window import open_dashboard
+
+    sweep = reading.sweep
+    one_pass = 1.5 * sweep.dwell * len(sweep.centres(opened.samp_rate)) if sweep else 0
+    return open_dashboard(f"gr-amc: {click.format_filename(source)}", min(max(one_pass, 10), 600))
+
+
+def _save_sigmf(
+    block: Any, graph: flowgraph.Flowgraph, results: Results, writing: Writing, source: str, opened: "Source"
+) -> None:
+    if not (writing.sigmf or writing.annotate):
+        return
+    from gnuradio.amc.sigmf_sink import StreamWriter
+
+    from amcapp.sigmf_output import open_sigmf_output
+    from amclib.outputs.sigmf_recorder import Recorder
+    from amclib.stream.tuning import Tuning
+
+    tuning = Tuning(opened.samp_rate, opened.center_freq)
+    files = open_sigmf_output(source, opened.playback, tuning, writing.sigmf, writing.overwrite, block.live)
+    if isinstance(files, Recorder):
+        graph.tap(StreamWriter(files))
+    block.add_listener(files.add)
+    results.callback(files.close)
+    results.file_losses.append(files.losses)
+
+
+def _save_signals(block: Any, graph: flowgraph.Flowgraph, results: Results, writing: Writing) -> None:
+    if writing.collect:
+        graph.subscribe(amc.collector(str(writing.collect)), "signal")
+    if not writing.extract:
+        return
+    from amclib.scan.extraction import SIGMF, Extractor
+
+    extractor = Extractor(writing.extract, writing.extract_as or SIGMF)
+    background = Background(block.live, _WAITING_SIGNAL_BYTES)
+    extractor.attach(block.engine)
+    block.keep_signals = True
+
+    def save(reports: list[Report]) -> None:
+        size = sum(report.signal.nbytes for report in reports if report.signal is not None)
+        if reports and not background.run(partial(extractor.add, reports), size):
+            extractor.losses.add(len(reports), "pieces of signals", "the disk is too slow")
+
+    block.add_listener(save)
+    results.callback(lambda: log.warning("saved %d signals in %s", len(extractor.paths), writing.extract))
+    results.callback(extractor.close)
+    results.callback(background.drain)
+    results.file_losses.append(extractor.losses)
+
+
+def _display(opened: "Source", is_endless: bool, results: Results, summary: Summary) -> AbstractContextManager[Tick]:
+    if is_endless:
+        return live_table(results.console, summary.table) if results.wants_table else nullcontext(lambda: None)
+    return _progress(opened, shown=results.wants_table or not results.console.is_terminal)
+
+
+@contextmanager
+def _progress(opened: "Source", shown: bool) -> Iterator[Tick]:
+    with progress_bar("Reading", opened.playback and opened.playback.length, shown) as advance:
+        yield lambda: advance(opened.block.samples_played)
+
+
+class _Watchdog:
+    """A radio that is unplugged only falls silent. Ending the command lets a service manager start it again."""
+
+    def __init__(self, radio: "Radio") -> None:
+        self._radio, self._has_warned = radio, False
+
+    def __call__(self) -> None:
+        silence = self._radio.silent_seconds
+        if silence > LONGEST_SILENCE_SECONDS:
+            log.error("the radio has sent nothing for %.0f s. Is it still plugged in?", silence)
+            raise click.exceptions.Exit(1)
+        if silence > SILENCE_SECONDS and not self._has_warned:
+            log.warning("the radio has stalled")
+        self._has_warned = silence > SILENCE_SECONDS

@@ -2,111 +2,111 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from rich.table import Table
 from rich.text import Text
 
 from amclib.labels import UNKNOWN
+from amclib.scan.emitters import MAX_EMITTERS, Emitter, Emitters, describe_measurements
 from amclib.stream.report import Report, decibels
 from amclib.units import format_hertz
 
-MAX_ROWS = 2000
+MAX_ROWS = MAX_EMITTERS
+Cells = dict[str, Text | str]
+_LEFT = ("File", "Label", "Truth", "Measured")
 
 
-@dataclass
-class Row:
-    """Each report counts by its energy, so a packet outweighs the splinters around it."""
-
-    first_seen: float
-    last_seen: float = 0.0
-    samples: int = 0
-    energy: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    sums: defaultdict[tuple[str, str], float] = field(default_factory=lambda: defaultdict(float))
-
-    def add(self, report: Report) -> None:
-        length, energy = report.end_offset - report.start_offset, report.energy
-        self.last_seen, self.samples = report.end_offset / report.sample_rate, self.samples + length
-        self.energy[report.label] += energy
-        for key in ("confidence", "center_frequency", "bandwidth", "snr_db"):
-            self.sums[report.label, key] += energy * (getattr(report, key) or 0)
-
-    @property
-    def label(self) -> str:
-        return max(self.energy, key=self.energy.__getitem__)
-
-    def mean(self, key: str) -> float:
-        return self.sums[self.label, key] / self.energy[self.label]
-
-    @property
-    def confidence(self) -> float:
-        """Reports with another label count against it."""
-        return self.sums[self.label, "confidence"] / sum(self.energy.values())
-
-    def answer(self) -> list[Text | str]:
-        # A label is a user's text, never markup.
-        printable = "".join(character if character.isprintable() else " " for character in self.label)
-        return [Text(printable, "dim" if self.label == UNKNOWN else "bold"), f"{self.confidence:.0%}"]
-
-    def measures(self) -> list[str]:
-        return [
-            format_hertz(self.mean("center_frequency")),
-            format_hertz(self.mean("bandwidth"), 1),
-            f"{self.mean('snr_db'):.0f} dB",
-        ]
+def plain(text: str, style: str = "") -> Text:
+    """A label or a file's name is a user's text, never markup."""
+    return Text("".join(character if character.isprintable() else " " for character in text), style)
 
 
-def new_table(*headings: str) -> Table:
-    table = Table(box=None, header_style="underline")
+def _answer(label: str, confidence: float) -> Cells:
+    return {"Label": plain(label, "dim" if label == UNKNOWN else "bold"), "Confidence": f"{confidence:.0%}"}
+
+
+def emitter_cells(emitter: Emitter) -> Cells:
+    period = f" every {emitter.period:.3g} s" if emitter.period else ""
+    return {
+        "Frequency": format_hertz(emitter.center_frequency),
+        "Bandwidth": format_hertz(emitter.bandwidth, 1),
+        "SNR": f"{emitter.snr_db:.0f} dB",
+        **_answer(emitter.label, emitter.confidence),
+        "Bursts": f"{emitter.count}{period}" if emitter.count > 1 else "",
+        "Seen (s)": f"{emitter.first_seen:.2f}-{emitter.last_seen:.2f}",
+        "Measured": describe_measurements(emitter),
+    }
+
+
+def tabulate(rows: Sequence[Cells], caption: str = "") -> Table | Text:
+    """Columns that are empty throughout are left out."""
+    if not rows:
+        return Text(caption)
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    table = Table(box=None, header_style="underline", caption=caption or None, pad_edge=False)
     for heading in headings:
-        table.add_column(heading, justify="left" if heading in ("Label", "Truth") else "right", overflow="fold")
+        wraps = heading in ("File", "Label", "Bursts", "Measured")
+        table.add_column(heading, justify="left" if heading in _LEFT else "right", overflow="fold", no_wrap=not wraps)
+    for row in rows:
+        table.add_row(*(row[heading] for heading in headings))
     return table
 
 
-class Summary:
-    """One row for each signal of a scanner, or for each label and tuning of a classifier."""
+def _caption(rows: Sequence[object], dropped: int, if_empty: str) -> str:
+    return f"{dropped} earlier rows are left out. --json gives every report." if dropped else "" if rows else if_empty
+
+
+class SignalSummary(Emitters):
+    """One row for each emitter."""
+
+    def table(self, most: int = MAX_ROWS) -> Table | Text:
+        rows = [emitter_cells(emitter) for emitter in self.rows(most)]
+        return tabulate(rows, _caption(rows, self.dropped, "No signals found."))
+
+
+@dataclass
+class _Share:
+    first_seen: float
+    last_seen: float = 0.0
+    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class ChannelSummary:
+    """One row for each label and tuning of a classifier."""
 
     def __init__(self) -> None:
-        self._rows: dict[object, Row] = {}
+        self._shares: dict[tuple[float, str], _Share] = {}
         self._dropped = 0
         self._lock = threading.Lock()
 
-    def add(self, reports: list[Report]) -> None:
+    def add(self, reports: Iterable[Report]) -> None:
         with self._lock:
             for report in reports:
-                key = report.signal_id or (report.label, report.center_frequency)
-                row = self._rows.pop(key, None) or Row(report.start_offset / report.sample_rate)
-                row.add(report)
-                self._rows[key] = row
-                if len(self._rows) > MAX_ROWS:
-                    del self._rows[next(iter(self._rows))]
+                key, length = (report.center_frequency, report.label), report.end_offset - report.start_offset
+                share = self._shares.pop(key, None) or _Share(report.start_offset / report.sample_rate)
+                share.last_seen = report.end_offset / report.sample_rate
+                share.sums["samples"] += length
+                share.sums["confidence"] += length * report.confidence
+                share.sums["energy"] += report.energy
+                self._shares[key] = share
+                if len(self._shares) > MAX_ROWS:
+                    del self._shares[next(iter(self._shares))]
                     self._dropped += 1
 
-    def rows(self, most: int = MAX_ROWS) -> list[Row]:
-        """The most recently seen, by frequency."""
+    def table(self, most: int = MAX_ROWS) -> Table | Text:
         with self._lock:
-            return sorted(
-                list(self._rows.values())[-most:], key=lambda row: (row.mean("center_frequency"), -row.samples)
-            )
-
-    def signal_table(self, most: int = MAX_ROWS) -> Table:
-        table = new_table("Frequency", "Bandwidth", "SNR", "Label", "Confidence", "Seen (s)")
-        for row in self.rows(most):
-            table.add_row(*row.measures(), *row.answer(), f"{row.first_seen:.2f}-{row.last_seen:.2f}")
-        return self._captioned(table, "No signals found.")
-
-    def channel_table(self, most: int = MAX_ROWS) -> Table:
-        table, rows = new_table("Frequency", "Label", "Confidence", "Share", "Power", "Seen (s)"), self.rows(most)
-        total = sum(row.samples for row in rows)
-        for row in rows:
-            share, power = f"{row.samples / total:.1%}", f"{decibels(sum(row.energy.values()) / row.samples):.0f} dB"
-            seen = f"{row.first_seen:.2f}-{row.last_seen:.2f}"
-            table.add_row(format_hertz(row.mean("center_frequency")), *row.answer(), share, power, seen)
-        return self._captioned(table, "Not one whole window of samples.")
-
-    def _captioned(self, table: Table, if_empty: str) -> Table:
-        if not table.row_count:
-            table.caption = if_empty
-        elif self._dropped:
-            table.caption = f"{self._dropped} earlier rows are left out. --json gives every report."
-        return table
+            shares = sorted(list(self._shares.items())[-most:], key=lambda item: (item[0][0], -item[1].sums["samples"]))
+        total = sum(share.sums["samples"] for _, share in shares)
+        rows: list[Cells] = [
+            {
+                "Frequency": format_hertz(frequency),
+                **_answer(label, share.sums["confidence"] / share.sums["samples"]),
+                "Share": f"{share.sums['samples'] / total:.1%}",
+                "Power": f"{decibels(share.sums['energy'] / share.sums['samples']):.0f} dB",
+                "Seen (s)": f"{share.first_seen:.2f}-{share.last_seen:.2f}",
+            }
+            for (frequency, label), share in shares
+        ]
+        return tabulate(rows, _caption(rows, self._dropped, "Not one whole window of samples."))

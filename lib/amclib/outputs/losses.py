@@ -6,7 +6,8 @@ import threading
 import time
 from collections import Counter
 
-_QUIET_SECONDS = 10.0
+_FIRST_QUIET_SECONDS, _LONGEST_QUIET_SECONDS = 10.0, 600.0
+_NEVER = -math.inf, 0.0
 
 
 class Losses:
@@ -15,7 +16,8 @@ class Losses:
         self.counts: Counter[str] = Counter()
         """By what was lost, such as "reports" or "samples"."""
         self._untold: dict[str, str] = {}
-        self._told_at: dict[str, float] = {}
+        self._quiet: dict[str, tuple[float, float]] = {}
+        """Until when nothing more is logged, and for how long that is."""
         self._lock = threading.Lock()
 
     @property
@@ -23,12 +25,12 @@ class Losses:
         return sum(self.counts.values())
 
     def add(self, count: int, what: str, why: str) -> None:
-        """The first loss of a kind is logged at once, and later ones at most every ten seconds."""
+        """The first loss of a kind is logged at once, and later ones after a pause that doubles while they go on."""
         if count:
             with self._lock:
                 self.counts[what] += count
                 self._untold[what] = why
-                if time.monotonic() - self._told_at.get(what, -math.inf) >= _QUIET_SECONDS:
+                if time.monotonic() >= self._quiet.get(what, _NEVER)[0]:
                     self._tell(what)
 
     def flush(self) -> None:
@@ -38,5 +40,7 @@ class Losses:
                 self._tell(what)
 
     def _tell(self, what: str) -> None:
-        self._told_at[what] = time.monotonic()
+        now, (until, pause) = time.monotonic(), self._quiet.get(what, _NEVER)
+        pause = min(2 * pause, _LONGEST_QUIET_SECONDS) if now < until + pause else _FIRST_QUIET_SECONDS
+        self._quiet[what] = now + pause, pause
         self._log.warning("%s: %s. Lost %s so far: %d", self._owner, self._untold.pop(what), what, self.counts[what])

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
-import torch
-
 T = TypeVar("T")
 
 
@@ -18,6 +16,8 @@ def usable_cores() -> int:
 
 def use_one_torch_thread() -> None:
     """For the calling thread. Whole batches on separate threads beat torch's own split of each small operation."""
+    import torch
+
     torch.get_num_threads()  # torch sets a thread up on first use, which would undo the next line
     torch.set_num_threads(1)
 

@@ -5,9 +5,22 @@ GNU Radio Companion imports this whenever it checks a flowgraph, so torch is imp
 
 from .classifier import classifier
 from .dashboard import dashboard
+from .pdu_classifier import pdu_classifier
 from .recording_source import recording_source
 from .scanner import scanner
+from .sigmf_sink import sigmf_sink
 from .sources import open_source
 from .test_source import test_source
+from .zmq_sink import zmq_sink
 
-__all__ = ["classifier", "dashboard", "open_source", "recording_source", "scanner", "test_source"]
+__all__ = [
+    "classifier",
+    "dashboard",
+    "open_source",
+    "pdu_classifier",
+    "recording_source",
+    "scanner",
+    "sigmf_sink",
+    "test_source",
+    "zmq_sink",
+]

@@ -27,7 +27,7 @@ class ChunkSource(gr.sync_block):
 
     def work(self, _input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         try:
-            while not len(self._rest):
+            if not len(self._rest):  # a pipe that stalls gives empty chunks, so that the flowgraph can stop
                 self._rest, tags = next(self._chunks)
                 for offset, key, value in tags:
                     self.add_item_tag(0, self.nitems_written(0) + offset, pmt.intern(key), value)

@@ -14,7 +14,7 @@ from amclib.stream.attribution import Attribution
 from amclib.stream.detached import NO_SAMPLES, DetachedReport, labels_of
 from amclib.stream.report import KEYS, Report, SpectrumRow
 
-from .vectors import Pmt, from_floats, from_samples, to_floats, to_samples
+from .vectors import Pmt, from_floats, from_samples, number, to_floats, to_samples
 
 Labels = tuple[str, ...]
 _symbol = lru_cache(4096)(pmt.intern)
@@ -23,14 +23,12 @@ _WRITERS: dict[type, Callable[[Any], Pmt]] = {
     float: pmt.from_double,
     int: pmt.from_uint64,
     bool: pmt.from_bool,
-    tuple: lambda values: pmt.init_f64vector(len(values), list(values)),
 }
 _READERS: dict[type, Callable[[Pmt], Any]] = {
     str: pmt.symbol_to_string,
-    float: pmt.to_double,
+    float: number,
     int: pmt.to_uint64,
     bool: pmt.to_bool,
-    tuple: lambda vector: tuple(pmt.f64vector_elements(vector)),
 }
 _SLOW_KEYS = ("label", "sample_rate", "center_frequency")
 _FAST_KEYS = tuple(key for key in KEYS if key not in _SLOW_KEYS)
@@ -39,6 +37,7 @@ _FAST_ENTRIES = [(_symbol(key), _WRITERS[KEYS[key]]) for key in _FAST_KEYS]
 _REQUIRED = ("label", "confidence", "start_offset", "end_offset", "sample_rate", "pwr_db", "center_frequency")
 # Symbols are never freed. These all come from short fixed lists, the reading too.
 _ATTRIBUTION_KEYS = {"method": str, "channels": str, "explained_label": str, "reading": str, "reliability": float}
+_ANSWER_KEYS = {"label", "confidence", "labels", "probabilities", "samples", "segments", *_ATTRIBUTION_KEYS}
 _SIGNAL_KEYS = {"signal_frequency": float, "signal_offset": int}
 _SPECTRUM_KEYS = {key: KEYS[key] for key in ("start_offset", "end_offset", "sample_rate", "center_frequency")}
 _TIME_KEY: dict[str, type] = {"start_time": float}
@@ -100,10 +99,9 @@ def spectrum_pdu(row: SpectrumRow) -> Pmt:
 
 
 def keeping(pdu: Pmt, earlier: dict[str, Pmt]) -> Pmt:
-    """`pdu`, with those of the `earlier` entries whose keys it lacks."""
-    metadata = pmt.car(pdu)
-    kept = {key: value for key, value in earlier.items() if not pmt.dict_has_key(metadata, _symbol(key))}
-    return pmt.cons(_with(metadata, kept), pmt.cdr(pdu))
+    """`pdu` with the `earlier` entries, but for those that tell of an earlier answer."""
+    kept = {key: value for key, value in earlier.items() if key not in _ANSWER_KEYS}
+    return pmt.cons(_with(pmt.car(pdu), kept), pmt.cdr(pdu))
 
 
 def dictionary_items(dictionary: Pmt) -> Iterator[tuple[str, Pmt]]:
@@ -151,8 +149,8 @@ def _report(entries: dict[str, Pmt], probabilities: np.ndarray, samples: np.ndar
 def read_report(pdu: Pmt) -> DetachedReport:
     """A `class` PDU, or a `signal` PDU, which gives `samples` and `signal` too. Neither gives `model`."""
     entries, vector = entries_of(pdu), pmt.cdr(pdu)
-    if "input_rate" in entries:
-        _require(entries, ("probabilities", "samples"))
+    if pmt.is_c32vector(vector):
+        _require(entries, ("probabilities", "samples", "input_rate"))
         tuned = _report(entries, to_floats(entries["probabilities"]), to_samples(entries["samples"]))
         rates = {"signal_rate": tuned.sample_rate, "sample_rate": _read(entries, {"input_rate": float})["input_rate"]}
         report = replace(tuned, signal=to_samples(vector), **rates, **_read(entries, _SIGNAL_KEYS))

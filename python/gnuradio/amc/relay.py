@@ -28,12 +28,13 @@ class Relay:
         for symbol in self._ports.values():
             owner.message_port_register_out(symbol)
             self._block.message_port_register_out(symbol)
+        self._send = self._block.gateway.message_port_pub
         self.connected: set[str] = set()
         """The ports that had a subscriber when the flowgraph started."""
         self._sinks: list[tuple[str, MessageSink, Pmt]] = []
 
     def publish(self, port: str, messages: Iterable[Pmt]) -> None:
-        symbol, publish = self._ports[port], self._block.gateway.message_port_pub
+        symbol, publish = self._ports[port], self._send
         for message in messages:
             publish(symbol, message)
         for source_port, sink, sink_port in self._sinks:
@@ -42,6 +43,7 @@ class Relay:
 
     def take_over(self, owner: gr.basic_block) -> None:
         self._move(owner, self._block)
+        self._send = self._block.gateway.message_port_pub
         found = [(port, each) for port, symbol in self._ports.items() for each in _subscribers(self._block, symbol)]
         self.connected = {port for port, _ in found}
         self._sinks = [(port, sink, pmt.cdr(each)) for port, each in found if (sink := sink_named(pmt.car(each)))]
@@ -52,6 +54,7 @@ class Relay:
         if owner.detail().done() or owner.finished():  # not so on lock(), which must not end the blocks downstream
             self._block.notify_msg_neighbors()
         self._move(self._block, owner)
+        self._send = owner.gateway.message_port_pub
         sinks, self._sinks = self._sinks, []
         for _, sink, _ in sinks:
             sink.publishers.discard(self)

@@ -15,7 +15,7 @@ from amclib.stream.report import Report
 from . import pdus, tags
 from .log import log
 from .relay import Relay
-from .vectors import Pmt
+from .vectors import Pmt, number
 
 if TYPE_CHECKING:
     from amclib.models.model import Model
@@ -41,8 +41,8 @@ class Reporter(gateway_block):
         self._listeners: list[Listener] = []
         self._relay = Relay(self, ports, self.live)
         self._commands: dict[str, Callable[[Pmt], object]] = {
-            "freq": lambda value: self.set_center_freq(tags.number(value)),
-            "rate": lambda value: self.set_samp_rate(tags.number(value)),
+            "freq": lambda value: self.set_center_freq(number(value)),
+            "rate": lambda value: self.set_samp_rate(number(value)),
             "model": lambda value: self.set_model(tags.text(value)),
             # A push button sends false when it is let go.
             "explain": lambda value: pmt.is_false(value) or self._explainer.request(),
@@ -129,5 +129,8 @@ class Reporter(gateway_block):
     def _class_pdu(self, report: Report) -> Pmt:
         return pdus.class_pdu(report)
 
+    def _attribution_pdu(self, attribution: Attribution) -> Pmt:
+        return pdus.attribution_pdu(attribution)
+
     def _publish_attribution(self, attribution: Attribution) -> None:
-        self._relay.publish("attribution", [pdus.attribution_pdu(attribution)])
+        self._relay.publish("attribution", [self._attribution_pdu(attribution)])

@@ -1,7 +1,5 @@
 """What the classifier and the scanner share: a tagged stream into an engine, and a clean end."""
 
-import time
-from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -9,11 +7,10 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from amclib.errors import InputError, require_number, require_rate
+from amclib.errors import require_number, require_rate
 from amclib.stream.tuning import Tuning
 
-from . import tags
-from .log import log
+from .follower import Follower
 from .reporter import Reporter
 
 if TYPE_CHECKING:
@@ -22,6 +19,7 @@ if TYPE_CHECKING:
 WORK_DONE = -1
 _CMD = pmt.intern("cmd")
 _BUFFER_SAMPLES = 1 << 18
+_SETTLING_SECONDS = 0.15  # two buffers of an RTL-SDR at 2.4 MS/s, and its tuner's lock
 
 
 class ReportingBlock(Reporter, gr.sync_block):
@@ -41,7 +39,7 @@ class ReportingBlock(Reporter, gr.sync_block):
         tuning = Tuning(require_rate("samp_rate", samp_rate), require_number("center_freq", center_freq))
         self._set_up(model, live, device, ports, explain)
         self.engine = make_engine(self.model, tuning, self._publish_reports, live=self.live)
-        self._changes: deque[dict[str, float]] = deque()
+        self._follower = Follower(self.engine, self.live, _SETTLING_SECONDS)
         self.message_port_register_in(_CMD)
         self.set_msg_handler(_CMD, self._handle_command)
         # This sizes the input buffer. start() lowers it again, or the stream's tail would never arrive.
@@ -52,21 +50,30 @@ class ReportingBlock(Reporter, gr.sync_block):
         """Samples that `live=True` left unclassified."""
         return self.engine.shed_samples
 
+    @property
+    def missed_samples(self) -> int:
+        """About how many a live radio lost in overflows."""
+        return self._follower.missed_samples
+
     def set_samp_rate(self, samp_rate: float) -> None:
-        self._changes.append({"sample_rate": require_rate("samp_rate", samp_rate)})
+        self._follower.set_samp_rate(samp_rate)
 
     def set_center_freq(self, center_freq: float) -> None:
-        self._changes.append({"center_frequency": require_number("center_freq", center_freq)})
+        self._follower.set_center_freq(center_freq)
 
     def start(self) -> bool:
         self.set_output_multiple(1)
+        self._follower.start()
         self._relay.take_over(self)
         return True
 
     def work(self, input_items: list[np.ndarray], _output_items: list[np.ndarray]) -> int:
         try:
-            shed = self.shed_samples
-            self._feed(input_items[0])
+            shed, missed = self.shed_samples, self.missed_samples
+            if self.engine.model is not self.model:
+                self.engine.set_model(self.model)
+            self._follower.follow(self, input_items[0])
+            self.losses.add(self.missed_samples - missed, "samples before the block", "the radio overflowed")
             self.losses.add(self.shed_samples - shed, "samples", "it sheds decisions to keep up")
         except Exception as error:  # one that escapes would leave the flowgraph hanging
             self._fail(error)
@@ -79,24 +86,3 @@ class ReportingBlock(Reporter, gr.sync_block):
         self._relay.hand_back(self)
         self.set_output_multiple(_BUFFER_SAMPLES)
         return True
-
-    def _feed(self, samples: np.ndarray) -> None:
-        engine, first = self.engine, self.nitems_read(0)
-        if engine.offset != first:  # GNU Radio counts from zero again after a restart, and sometimes after unlock()
-            engine.renumber(first)
-        if engine.model is not self.model:
-            engine.set_model(self.model)
-        while self._changes:
-            engine.retune(**self._changes.popleft())
-        if engine.live and engine.tuning.known_time is None:
-            engine.retune(known_time=time.time() - len(samples) / engine.tuning.sample_rate)
-        for tag in sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset):
-            try:
-                change = tags.tuning_change(str(tag.key), tag.value)
-            except InputError as error:
-                log.warning("%s ignores a %s tag: %s", self.name(), tag.key, error)
-                continue
-            if change:
-                engine.feed(samples[engine.offset - first : tag.offset - first])
-                engine.retune(**change)
-        engine.feed(samples[engine.offset - first :])

@@ -1,21 +1,30 @@
 """amc.scanner."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from amclib.scan.filters import Filters
 from amclib.stream.report import Report, SpectrumRow
 
 from . import pdus
 from .reporting_block import ReportingBlock
 
 if TYPE_CHECKING:
+    from amclib.models.model import Model
     from amclib.scan.scanner import BandScanner
 
+Ranges = Sequence[tuple[float, float]]
 _PORTS = ("class", "attribution", "signal", "spectrum")
 
 
 class scanner(ReportingBlock):
-    """Finds each signal in a band, tunes to it, and names its modulation every `report_interval` seconds."""
+    """Finds each signal in a band, tunes to it, and names its modulation every `report_interval` seconds.
+
+    It leaves out signals with an SNR under `threshold_db`, those within a range (low, high) of `ignore`, those without
+    one of `only_labels`, and those under `min_confidence`.
+    """
 
     engine: "BandScanner"
 
@@ -31,14 +40,39 @@ class scanner(ReportingBlock):
         device: str = "cpu",
         explain_label: str = "",
         explain_channels: str = "iq",
+        threshold_db: float = 0,
+        ignore: Ranges = (),
+        only_labels: Sequence[str] = (),
+        min_confidence: float = 0,
     ) -> None:
         from amclib.scan.scanner import BandScanner
 
-        engine = partial(BandScanner, report_interval=report_interval)
+        filters = Filters(threshold_db, ignore, only_labels, min_confidence)
+        engine = partial(BandScanner, report_interval=report_interval, filters=filters)
         explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}
         super().__init__("amc_scanner", engine, samp_rate, center_freq, model, live, device, explain, _PORTS)
         self.keep_signals = False
         """Whether listeners get each report's `signal`, as they do anyway while that port is connected."""
+
+    def set_threshold_db(self, threshold_db: float) -> None:
+        self._set_filters(threshold_db=threshold_db)
+
+    def set_ignore(self, ignore: Ranges) -> None:
+        self._set_filters(ignore=ignore)
+
+    def set_only_labels(self, only_labels: Sequence[str]) -> None:
+        self._set_filters(labels=only_labels)
+
+    def set_min_confidence(self, min_confidence: float) -> None:
+        self._set_filters(min_confidence=min_confidence)
+
+    def _set_filters(self, **changes: Any) -> None:
+        filters = replace(self.engine.filters, **changes)
+        filters.check_labels(self.model.labels)
+        self.engine.filters = filters
+
+    def _check(self, model: "Model") -> None:
+        self.engine.filters.check_labels(model.labels)
 
     def start(self) -> bool:
         super().start()

@@ -1,12 +1,16 @@
 """Opening what a user names as a source: a Soapy radio or a file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from gnuradio import gr
 
-from amclib.errors import InputError, first_line, require_number, require_rate
-from amclib.recordings.formats import Playback
+from amclib.errors import InputError, require_number
+from amclib.recordings.playback import Playback
+from amclib.stream.sweep import Sweep, dc_offset
 
+from .radio import Radio
 from .recording_source import recording_source
 
 SOAPY = "soapy:"
@@ -26,36 +30,31 @@ class Source:
 
 
 def open_source(
-    name: str, rate: float | None = None, freq: float | None = None, format: str = "", gain: float | None = None
+    name: str,
+    rate: float | None = None,
+    freq: float | Sweep | None = None,
+    format: str = "",
+    gain: float | None = None,
+    ppm: float = 0,
+    offset: float | None = None,
+    settings: Mapping[str, str] | None = None,
+    **reading: Any,
 ) -> Source:
-    """`name` is a path, or a radio such as `soapy:driver=rtlsdr`, which gets automatic gain unless `gain` is in dB."""
-    if name.lower().startswith(SOAPY):
-        return _open_radio(name[len(SOAPY) :], RADIO_RATE if rate is None else rate, freq, gain)
-    block = recording_source(name, rate, freq, format)
-    return Source(block, block.playback.sample_rate, block.playback.captures[0].frequency or 0.0, block.playback)
+    """`name` is a path, or a radio such as `soapy:driver=rtlsdr`. `reading` goes to `recording_source`.
 
-
-def _open_radio(device: str, rate: float, freq: float | None, gain: float | None) -> Source:
-    from gnuradio import soapy
-
-    if "driver=" not in device.replace(" ", ""):  # without one, Soapy asks every driver, and some search the network
-        raise InputError(f"{SOAPY}{device}: name the radio's driver, as in {SOAPY}driver=rtlsdr")
+    A radio gets automatic gain unless `gain` is in dB. It is tuned `offset` Hz above `freq`, by default just enough to
+    keep `freq` clear of the DC spike.
+    """
+    if not name.lower().startswith(SOAPY):
+        if isinstance(freq, Sweep):
+            raise InputError("only a radio can sweep a range. For a recording, --freq is its centre")
+        block = recording_source(name, rate, freq, format, **reading)
+        return Source(block, block.playback.sample_rate, block.playback.captures[0].frequency or 0.0, block.playback)
     if freq is None:
         raise InputError("a radio needs a frequency, as in --freq 433.92M")
-    rate, freq = require_rate("the sample rate", rate), require_number("the frequency", freq, 0)
-    try:
-        radio = soapy.source(device, "fc32", 1, "", "", [""], [""])
-    except Exception as error:  # each driver has exceptions of its own
-        hint = "Is it plugged in, and its Soapy driver installed?"
-        raise InputError(f"{SOAPY}{device}: {first_line(error).rstrip('.!')}. {hint}") from error
-    try:
-        radio.set_sample_rate(0, rate)
-        radio.set_frequency(0, freq)
-        if radio.has_gain_mode(0):
-            radio.set_gain_mode(0, gain is None)
-        if gain is not None:
-            radio.set_gain(0, gain)
-        # A radio rounds both to what it can do.
-        return Source(radio, radio.get_sample_rate(0), radio.get_frequency(0))
-    except Exception as error:
-        raise InputError(f"{SOAPY}{device}: {first_line(error)}") from error
+    rate = RADIO_RATE if rate is None else rate
+    if not isinstance(freq, Sweep):
+        offset = dc_offset(rate) if offset is None else require_number("the offset", offset, -rate / 2, rate / 2)
+        freq = require_number("the frequency", freq, 0) + offset
+    radio = Radio(name[len(SOAPY) :], rate, freq, gain, ppm, settings)
+    return Source(radio, radio.samp_rate, radio.center_freq)

@@ -7,21 +7,13 @@ import pmt
 from amclib.errors import InputError, require_number, require_rate
 
 from .pdus import dictionary_items
-from .vectors import Pmt
+from .vectors import Pmt, number
 
 RX_TIME, RX_RATE, RX_FREQ = "rx_time", "rx_rate", "rx_freq"
 
 
 def time_value(seconds: float) -> Pmt:
     return pmt.make_tuple(pmt.from_uint64(int(seconds)), pmt.from_double(seconds % 1))
-
-
-def number(value: Pmt) -> float:
-    if pmt.is_uint64(value):
-        return float(pmt.to_uint64(value))
-    if pmt.is_integer(value) or pmt.is_real(value):
-        return float(pmt.to_double(value))
-    raise InputError(f"{value} is not a number")
 
 
 def text(value: Pmt) -> str:
@@ -37,8 +29,7 @@ def tuning_change(key: str, value: Pmt) -> dict[str, float]:
     if key == RX_RATE:
         return {"sample_rate": require_rate(key, number(value))}
     if key == RX_TIME:
-        parts = [pmt.tuple_ref(value, n) for n in range(pmt.length(value))] if pmt.is_tuple(value) else [value]
-        return {"known_time": require_number(key, sum(map(number, parts)))}
+        return {"known_time": require_number(key, number(value))}
     return {}
 
 

@@ -1,4 +1,4 @@
-"""Arrays as PMT vectors and back. The bindings convert element by element, at 60 ns each, so these copy memory."""
+"""PMT values as arrays and numbers. The bindings convert a vector at 60 ns an element, so these copy its memory."""
 
 import ctypes
 from typing import Any
@@ -13,6 +13,17 @@ _FEW = 64  # under this, the call through ctypes costs more than it saves
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
+
+
+def number(value: Pmt) -> float:
+    """A tuple is a time as radios give it: whole seconds and a fraction."""
+    if pmt.is_real(value) or pmt.is_integer(value):
+        return float(pmt.to_double(value))
+    if pmt.is_uint64(value):
+        return float(pmt.to_uint64(value))
+    if pmt.is_tuple(value):
+        return sum(number(pmt.tuple_ref(value, index)) for index in range(pmt.length(value)))
+    raise InputError(f"{value} is not a number")
 
 
 def _address(vector: Pmt) -> int:

@@ -1,0 +1,71 @@
+"""Gathering a signal's reports into one SigMF annotation."""
+
+from typing import Any
+
+from amclib.outputs.sigmf_meta import EXTENSION, GENERATOR
+from amclib.scan.emitters import Emitter, describe_measurements
+from amclib.stream.report import MEASUREMENTS, Report
+
+PAUSE_SECONDS = 1.0
+"""A signal that is off for longer gets a new annotation."""
+_MOST_OPEN = 2048
+
+
+class Annotation:
+    """Its offsets are those of the stream."""
+
+    def __init__(self, first: Report) -> None:
+        self.start = self.end = first.start_offset
+        self._first, self._emitter = (first.signal_id, first.sample_rate, first.center_frequency), Emitter(0)
+
+    def goes_on_in(self, report: Report) -> bool:
+        signal_id, rate, centre = self._first
+        if signal_id is None:  # a classifier's decisions
+            same = (self._emitter.label, rate, centre, self.end)
+            return (report.label, report.sample_rate, report.center_frequency, report.start_offset) == same
+        return 0 <= report.start_offset - self.end <= PAUSE_SECONDS * rate
+
+    def add(self, report: Report) -> None:
+        self.end = report.end_offset
+        self._emitter.add(report, report.start_offset / report.sample_rate)
+
+    def fields(self, sample_start: int, sample_count: int) -> dict[str, Any]:
+        """inspectrum draws an annotation only with a count and both edges, and shows the comment as its tooltip."""
+        (signal_id, rate, _), found = self._first, self._emitter
+        half_width = (found.bandwidth or rate) / 2
+        remarks = [f"{found.confidence:.0%} sure", describe_measurements(found)]
+        own = {"confidence": round(found.confidence, 4), "signal_id": signal_id, "clipped": found.clipped or None}
+        own["snr_db"] = None if signal_id is None else round(found.snr_db, 1)
+        own |= {key: getattr(found, key) for key in MEASUREMENTS}
+        return {
+            "core:sample_start": sample_start,
+            "core:sample_count": sample_count,
+            "core:freq_lower_edge": round(found.center_frequency - half_width, 1),
+            "core:freq_upper_edge": round(found.center_frequency + half_width, 1),
+            "core:label": found.label,
+            "core:comment": ", ".join(filter(None, remarks)),
+            "core:generator": GENERATOR,
+            **{f"{EXTENSION['name']}:{key}": value for key, value in own.items() if value is not None},
+        }
+
+
+class Annotations:
+    """The annotations that may still grow. Each has a number of its own."""
+
+    def __init__(self) -> None:
+        self._open: dict[int | None, tuple[int, Annotation]] = {}
+        self._made = 0
+
+    def add(self, report: Report) -> tuple[int, Annotation]:
+        numbered = self._open.pop(report.signal_id, None)
+        if numbered is None or not numbered[1].goes_on_in(report):
+            self._made += 1
+            numbered = self._made, Annotation(report)
+        numbered[1].add(report)
+        self._open[report.signal_id] = numbered
+        if len(self._open) > _MOST_OPEN:
+            del self._open[next(iter(self._open))]
+        return numbered
+
+    def close_all(self) -> None:
+        self._open.clear()

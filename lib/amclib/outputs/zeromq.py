@@ -1,0 +1,80 @@
+"""Reports as JSON on a ZeroMQ publisher, with the label as topic."""
+
+import re
+from collections import Counter
+
+import zmq
+
+from amclib.errors import InputError
+from amclib.outputs.documents import to_json
+from amclib.outputs.losses import Losses
+from amclib.stream.report import Report
+
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5555"
+HIGH_WATER_MARK = 10_000
+_LINGER_MS = 200
+
+
+def full_address(address: str | int) -> str:
+    """`5555`, `:5555` and `HOST:5555` as ZeroMQ spells them. Without a host, only this machine can connect."""
+    scheme, _, place = str(address).strip().rpartition("://")
+    scheme = scheme.lower() or "tcp"
+    if scheme != "tcp":
+        return f"{scheme}://{place}"
+    host, _, port = place.rpartition(":")
+    if not re.fullmatch(r"\*|[0-9]{1,5}", port) or (port != "*" and int(port) > 65535):
+        raise InputError(f"{address!r} is not a ZeroMQ address like 5555 or {DEFAULT_ADDRESS}")
+    return f"tcp://{'127.0.0.1' if host.lower() in ('', 'localhost') else host}:{port}"
+
+
+class Publisher:
+    """It never waits for a subscriber. To a subscriber its XPUB socket is a PUB, and to us it shows what is lost."""
+
+    def __init__(self, address: str | int = DEFAULT_ADDRESS) -> None:
+        address = full_address(address)
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.XPUB)
+        options = {zmq.SNDHWM: HIGH_WATER_MARK, zmq.XPUB_VERBOSER: 1, zmq.XPUB_NODROP: 1, zmq.IPV6: "[" in address}
+        for option, value in options.items():
+            self._socket.set(option, int(value))
+        try:
+            self._socket.bind(address)
+        except zmq.ZMQError as error:
+            self._context.destroy(0)
+            raise InputError(f"can't publish on {address}: {zmq.strerror(error.errno).lower()}") from error
+        self.address = self._socket.get_string(zmq.LAST_ENDPOINT)
+        """With the port that `*` got."""
+        self.losses = Losses(self.address)
+        self._subscriptions: Counter[bytes] = Counter()
+
+    def subscriptions(self) -> Counter[bytes]:
+        """How many subscribers want each prefix."""
+        while self._socket.poll(0):
+            # Any peer may send anything. Only these two first bytes make a subscription or end one.
+            notice = self._socket.recv()
+            self._subscriptions[notice[1:]] += {b"\1": 1, b"\0": -1}.get(notice[:1], 0)
+            self._subscriptions = +self._subscriptions
+        return self._subscriptions
+
+    def add(self, reports: list[Report], file: str | None = None) -> None:
+        if not self.subscriptions():
+            self.losses.add(len(reports), "reports", "nobody subscribes")
+            return
+        for report in reports:
+            topic = report.label.encode()
+            if wanting := sum(count for prefix, count in self._subscriptions.items() if topic.startswith(prefix)):
+                self._send([topic, to_json(report, file).encode()], shared=wanting > 1)
+
+    def close(self) -> None:
+        self._context.destroy(_LINGER_MS)
+        self.losses.flush()
+
+    def _send(self, frames: list[bytes], shared: bool) -> None:
+        try:
+            self._socket.send_multipart(frames, zmq.NOBLOCK)
+        except zmq.Again:
+            self.losses.add(1, "reports", "a subscriber is too slow")
+            if shared:  # The others must still get it. ZeroMQ then passes the slow one over until it has caught up.
+                self._socket.set(zmq.XPUB_NODROP, 0)
+                self._socket.send_multipart(frames, zmq.NOBLOCK)
+                self._socket.set(zmq.XPUB_NODROP, 1)

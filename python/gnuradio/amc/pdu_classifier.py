@@ -1,0 +1,102 @@
+"""amc.pdu_classifier."""
+
+from dataclasses import dataclass, field
+
+import pmt
+
+from amclib.errors import InputError, require_number, require_rate
+from amclib.stream.attribution import Attribution
+from amclib.stream.report import Report
+from amclib.stream.tuning import Tuning
+
+from . import pdus, tags
+from .message_sink import MessageSink
+from .reporter import Reporter
+from .vectors import Pmt, to_samples
+
+_PDUS = pmt.intern("pdus")
+_LIVE_BACKLOG = 256
+_TAG_NAMES = {"sample_rate": tags.RX_RATE, "center_frequency": tags.RX_FREQ, "start_time": tags.RX_TIME}
+
+
+@dataclass(slots=True)
+class _BurstReport(Report):
+    earlier: dict[str, Pmt] = field(default_factory=dict)
+
+
+class pdu_classifier(Reporter, MessageSink):
+    """Names the modulation of bursts that another block cut out and centred, one decision for each PDU.
+
+    Their metadata is kept. Its `sample_rate` and `center_frequency`, or `rx_rate` and `rx_freq`, override the arguments.
+    """
+
+    def __init__(
+        self,
+        samp_rate: float = 1,
+        center_freq: float = 0,
+        model: str = "",
+        explain_rate: float = 5,
+        explain_method: str = "auto",
+        live: bool = False,
+        device: str = "cpu",
+        explain_label: str = "",
+        explain_channels: str = "iq",
+    ) -> None:
+        super().__init__("amc_pdu_classifier", {"pdus": self._classify, "cmd": self._handle_command})
+        self.set_samp_rate(samp_rate)
+        self.set_center_freq(center_freq)
+        explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}
+        self._set_up(model, live, device, ("class", "attribution"), explain)
+        self._offset = 0
+
+    def set_samp_rate(self, samp_rate: float) -> None:
+        self._rate = require_rate("samp_rate", samp_rate)
+
+    def set_center_freq(self, center_freq: float) -> None:
+        self._centre = require_number("center_freq", center_freq)
+
+    def start(self) -> bool:
+        from amclib.stream.workers import use_one_torch_thread
+
+        use_one_torch_thread()
+        self._relay.take_over(self)
+        return super().start()
+
+    def flush(self) -> None:
+        self._finish()
+
+    def stop(self) -> bool:
+        super().stop()
+        self._relay.hand_back(self)
+        return True
+
+    def _classify(self, pdu: Pmt) -> None:
+        from amclib.stream.burst import classify_burst
+
+        if self.live and self.nmsgs(_PDUS) > _LIVE_BACKLOG:
+            self.losses.add(1, "bursts", "it sheds decisions to keep up")
+            return
+        earlier, samples = pdus.entries_of(pdu), to_samples(pmt.cdr(pdu))
+        said = {"sample_rate": self._rate, "center_frequency": self._centre}
+        for key, tag in _TAG_NAMES.items():
+            if (name := key if key in earlier else tag) in earlier:
+                said |= _tuning_from(tag, name, earlier[name])
+        tuning = Tuning(known_offset=self._offset, **said)
+        report = classify_burst(self.model, tuning, samples, self._offset, _BurstReport)
+        report.earlier, self._offset = earlier, report.end_offset
+        self._publish_reports([report])
+
+    def _class_pdu(self, report: Report) -> Pmt:
+        assert isinstance(report, _BurstReport)
+        return pdus.keeping(pdus.class_pdu(report), report.earlier)
+
+    def _attribution_pdu(self, attribution: Attribution) -> Pmt:
+        assert isinstance(attribution.report, _BurstReport)
+        return pdus.keeping(pdus.attribution_pdu(attribution), attribution.report.earlier)
+
+
+def _tuning_from(tag: str, name: str, value: Pmt) -> dict[str, float]:
+    try:
+        return tags.tuning_change(tag, value)
+    except InputError as error:
+        raise InputError(f"its {name} is wrong: {error}") from error
