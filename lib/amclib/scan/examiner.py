@@ -5,11 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from amclib.measurements.clipping import is_clipped
 from amclib.models.model import Model
-from amclib.scan.bands import Band, occupied
+from amclib.scan.bands import Band, occupied, runs
+from amclib.scan.grouping import LINE_BINS
 from amclib.scan.prefix import prefix_lags
-from amclib.scan.second_looks import has_gaps, keying_band, other_scales, suppressed_carrier_band
+from amclib.scan.second_looks import (
+    has_gaps,
+    is_bare_carrier,
+    keying_band,
+    other_scales,
+    suppressed_carrier_band,
+    without_drift,
+)
 from amclib.scan.spectrogram import History
 from amclib.scan.tracker import Span
 from amclib.scan.tuner import FILL, Tuner, fast_length
@@ -19,10 +26,13 @@ MOST_WINDOWS = 64
 _CHEAP_EXCERPT = 1 << 16
 _LONGEST_EXCERPT = 1 << 21
 _PREFIX_CYCLES = 1 << 15  # bandwidth times duration that shows a prefix of a sixteenth
-_PREFIX_ODDS = 100.0
+_ODDS = 100.0  # that a test of the signal's own physics gives against the network
+_PULSES = 32
 _LINE_CYCLES = 8
 _SURE = 0.9
 _EMPTY_LABELS = ("noise", "carrier")  # what any signal looks like at a wrong enough scale
+_WITH_CARRIER = ("AM-DSB", "OOK", "FM", "carrier")
+_MAY_HAVE_CARRIER = (*_WITH_CARRIER, "BPSK", "PAM4", "noise")  # what those look like without it
 
 
 @dataclass
@@ -35,6 +45,7 @@ class Finding:
     """The whole excerpt, of which `samples` are some windows."""
     tuned_rate: float
     """As a share of the input's."""
+    tuner: Tuner
     clipped: bool = False
     needs_more: bool = False
     """It looks like OFDM, but the span is too short to show that it isn't filtered noise."""
@@ -49,30 +60,76 @@ class Examiner:
         """`room` is the band, in cycles a sample, that no other signal is in."""
         size = len(floor)
         core = occupied(span.energy)
-        # The window widens a signal by about two bins.
-        cycles_per_sample = max(core.width - 2, 0.5) / size * span.on_samples / (span.end - span.start)
-        least = self.first_report_cycles / cycles_per_sample
-        # More is better where it is cheap, and slow keying needs enough to hold several pulses.
-        is_keyed = span.on_samples < 0.9 * (span.end - span.start)
-        tuner = self._excerpt(span, size, max(least, _CHEAP_EXCERPT if is_keyed else min(2 * least, _CHEAP_EXCERPT)))
-        margin = 1 + core.width / 10
+        wanted, margin = self._wanted_samples(span, core, size), 1 + core.width / 10
         around = Band(max(core.low - margin, span.extent.low), min(core.high + margin, span.extent.high))
-        band, middle = tuner.occupied(around.in_cycles(size), floor, (0.99, 0.85))
-        reach = occupied(span.energy, 0.9995).in_cycles(size)
+        tuner = self._excerpt(span, size, wanted)
+        best = self._best_look(tuner, span, around.in_cycles(size), floor, room)
+        # The constant in the samples is the receiver's, unless it may be this signal's carrier.
+        is_centred = abs(core.centre - size / 2 - 0.5) < 1 + 0.1 * core.width
+        if is_centred and 300 * self._history.offset_power(span.start, span.end) * span.on_samples > span.on_energy:
+            has_no_carrier = self._merit(best) >= _SURE and self._label(best) not in _MAY_HAVE_CARRIER
+            if not has_no_carrier:
+                whole = self._best_look(
+                    self._excerpt(span, size, wanted, False), span, around.in_cycles(size), floor, room
+                )
+                is_better = self._label(whole) in _WITH_CARRIER and self._merit(whole) > self._merit(best) - 0.1
+                best = whole if is_better else best
+        self._settle_ofdm(best, span, size)
+        # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
+        band = core.in_cycles(size) if core.width > 12 else best.band
+        return replace(best, band=band, clipped=self._history.is_clipped(tuner.start, tuner.start + tuner.count))
 
+    def _wanted_samples(self, span: Span, core: Band, size: int) -> float:
+        length = span.end - span.start
+        # The window widens a signal by about two bins.
+        least = self.first_report_cycles / (max(core.width - 2, 0.5) / size * span.on_samples / length)
+        if span.on_samples >= 0.9 * length:
+            return max(least, min(2 * least, _CHEAP_EXCERPT))
+        # More is better where it is cheap, and slow keying needs enough to hold a fair number of pulses.
+        powers = span.powers(span.start, size)
+        pulses = len(runs(powers > powers.max() / 4))
+        return max(least, _CHEAP_EXCERPT, length * _PULSES / max(pulses, _PULSES))
+
+    def _best_look(self, tuner: Tuner, span: Span, around: Band, floor: np.ndarray, room: Band) -> Finding:
+        band, middle = tuner.occupied(around, floor, (0.99, 0.85))
         best = self._look(tuner, band, room)
         if not self._says(best, "OOK", _SURE) and (self._merit(best) < _SURE or has_gaps(best.samples)):
-            best = self._confirmed("OOK", tuner, keying_band(tuner, band), room) or best
+            best = self._as_keying(tuner, band, room, best) or best
         if not any(self._says(best, label, _SURE) for label in ("BPSK", "OOK")):
             best = self._confirmed("BPSK", tuner, suppressed_carrier_band(tuner, band, middle), room) or best
-        for other in other_scales(band, middle, reach):
-            if self._merit(best) >= _SURE:
-                break
-            candidate = self._look(tuner, other, room)
-            best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
-        self._settle_ofdm(best, span, size, band)
-        # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
-        return replace(best, band=core.in_cycles(size) if core.width > 12 else band, clipped=is_clipped(tuner.samples))
+        if band.width * len(floor) < LINE_BINS:
+            best = self._as_carrier(best) or best
+        if self._merit(best) < _SURE:
+            for other in other_scales(band, middle, occupied(span.energy, 0.9995).in_cycles(len(floor))):
+                candidate = self._look(tuner, other, room)
+                best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
+                if self._merit(best) >= _SURE:
+                    break
+        if self._label(best) == "AM-DSB" and "carrier" in self._model.labels and is_bare_carrier(best.samples):
+            self._move(best.probabilities, "AM-DSB", "carrier")
+        return replace(best, band=band)
+
+    def _as_keying(self, tuner: Tuner, band: Band, room: Band, best: Finding) -> Finding | None:
+        if not (keyed := keying_band(tuner, band)):
+            return None
+        finding = self._look(tuner, keyed, room)
+        if not self._says(finding, "OOK", _SURE) and self._merit(best) < _SURE:
+            # A cheap oscillator is pulled off its frequency in every pulse, which leaves only the envelope to go by.
+            finding = self._classified(finding, abs(finding.samples).astype(np.complex64))
+        return finding if self._says(finding, "OOK", 0.5) else None
+
+    def _as_carrier(self, best: Finding) -> Finding | None:
+        steady = without_drift(best.samples) if self._label(best) in ("FM", "chirp", "AM-SSB") else None
+        finding = None if steady is None else self._classified(best, steady)
+        return finding if finding and self._label(finding) == "carrier" else None
+
+    def _classified(self, finding: Finding, samples: np.ndarray) -> Finding:
+        return replace(finding, probabilities=self._model.classify(samples[None])[0], samples=samples)
+
+    def _move(self, probabilities: np.ndarray, ruled_out: str, instead: str) -> None:
+        source, target = self._model.labels.index(ruled_out), self._model.labels.index(instead)
+        probabilities[target] += probabilities[source] * (1 - 1 / _ODDS)
+        probabilities[source] /= _ODDS
 
     def repeats_throughout(self, span: Span, size: int) -> bool:
         """Whether one cyclic prefix shows in each half of the span's band, as no narrower signal's would."""
@@ -81,22 +138,15 @@ class Examiner:
         halves = density[: len(density) // 2 * 2].reshape(2, len(density) // 2)
         return bool(set.intersection(*(set(prefix_lags(half).tolist()) for half in halves)))
 
-    def _excerpt(self, span: Span, size: int, wanted: float) -> Tuner:
+    def _excerpt(self, span: Span, size: int, wanted: float, without_offset: bool = True) -> Tuner:
         """The stretch of the span, about `wanted` samples long, that holds the most of its energy."""
         start = max(min(span.start, span.end - size), self._history.start)
         length = fast_length(int(min(wanted, _LONGEST_EXCERPT)))
         if span.end - start > length:
-            energy = np.zeros((span.end - start) // size + 1)
-            for first, profile in span.profiles:
-                frames = (first - start) // size + np.arange(len(profile))
-                inside = (frames >= 0) & (frames < len(energy))
-                energy[frames[inside]] = profile[inside]
-            total, frames_wanted = np.concatenate([[0], energy.cumsum()]), length // size
-            start = min(
-                start + size * int((total[frames_wanted:] - total[:-frames_wanted]).argmax()), span.end - length
-            )
+            total, frames = np.concatenate([[0], span.powers(start, size).cumsum()]), max(length // size, 1)
+            start = min(start + size * int((total[frames:] - total[:-frames]).argmax()), span.end - length)
         count = min(span.end - start, length)
-        return Tuner(self._history.cut(start, start + count, fast_length(count)), count)
+        return Tuner(self._history.cut(start, start + count, fast_length(count), without_offset), count, start)
 
     def _look(self, tuner: Tuner, band: Band, room: Band) -> Finding:
         window = self._model.window
@@ -109,7 +159,7 @@ class Examiner:
         tuned = tuner.tune(seen, room)
         padded = tuned if len(tuned) >= window else np.pad(tuned, (0, window - len(tuned)))
         samples = _busy_windows(padded[: len(padded) // window * window].reshape(-1, window)).reshape(-1)
-        return Finding(self._model.classify(samples[None])[0], samples, band, tuned, tuner.rate_for(seen))
+        return Finding(self._model.classify(samples[None])[0], samples, band, tuned, tuner.rate_for(seen), tuner)
 
     def _confirmed(self, label: str, tuner: Tuner, band: Band | None, room: Band) -> Finding | None:
         """A look at a band that was chosen on a guess at the label. It counts only if it bears the guess out."""
@@ -128,9 +178,9 @@ class Examiner:
             confidence = sum(float(finding.probabilities[self._model.labels.index(x)]) for x in ("CPFSK", "GFSK"))
         return confidence * (0.82 if self._label(finding) in _EMPTY_LABELS else 1)
 
-    def _settle_ofdm(self, finding: Finding, span: Span, size: int, band: Band) -> None:
+    def _settle_ofdm(self, finding: Finding, span: Span, size: int) -> None:
         """Where the samples are noise-like, the cyclic prefix decides whether they are OFDM."""
-        labels, label = self._model.labels, self._label(finding)
+        labels, label, band = self._model.labels, self._label(finding), finding.band
         if not {"OFDM", "noise"} <= set(labels):
             return
         doubtful = label.startswith("QAM") or self._merit(finding) < 0.6
@@ -140,20 +190,19 @@ class Examiner:
         for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
             tuner = self._excerpt(span, size, cycles / band.width)
             if len(prefix_lags(tuner.density(band)[1])):
-                probabilities[ofdm] = _PREFIX_ODDS * (probabilities[ofdm] + probabilities[noise])
+                probabilities[ofdm] = _ODDS * (probabilities[ofdm] + probabilities[noise])
                 probabilities /= probabilities.sum()
                 return
         if tuner.count * band.width >= self.first_report_cycles:
-            probabilities[noise] += probabilities[ofdm] * (1 - 1 / _PREFIX_ODDS)
-            probabilities[ofdm] /= _PREFIX_ODDS
+            self._move(probabilities, "OFDM", "noise")
         else:
             finding.needs_more = label == "OFDM"
 
 
 def _is_gaussian(samples: np.ndarray) -> bool:
-    """The mean of |x|^4 is twice the squared power for noise, and at most 1.7 times for QAM."""
+    """The mean of |x|^4 is twice the squared power for noise, and about 1.5 times for QAM."""
     power = np.square(abs(samples), dtype=np.float64)
-    return bool(np.mean(power**2) > 1.8 * np.mean(power) ** 2)
+    return bool(np.mean(power**2) > 1.65 * np.mean(power) ** 2)
 
 
 def _busy_windows(windows: np.ndarray) -> np.ndarray:

@@ -5,12 +5,12 @@ from scipy import ndimage
 
 from amclib.scan.bands import smoothed
 from amclib.scan.spectrogram import Block
+from amclib.scan.spike import Spike
 
 WIDEST_HUMP = 0.45
 """A steady hump over more of the band than this is taken for the receiver's passband, until it is classified."""
 _DYNAMIC_RANGE = 1e8
 _STOPBAND_DEPTH = 300.0  # what is this far under the passband's noise has leaked through a filter
-_DC_BINS = 3  # to each side: the window's main lobe, and a little wander
 _MEDIAN_BINS = 11
 
 
@@ -18,17 +18,16 @@ class NoiseFloor:
     """Each bin's level while nothing transmits in it, less the humps in that level, which are steady signals."""
 
     def __init__(self, first: Block) -> None:
+        self.spike = Spike(first)
         self._quiet = _quiet_level(first)
         self._known_noise = np.zeros(first.size)
-        self._dc = slice(first.size // 2 - _DC_BINS, first.size // 2 + _DC_BINS + 1)
-        self._dc_level = self._steady_dc(first)
 
     def level(self, block: Block) -> np.ndarray:
-        """Power in each bin, with the receiver's DC spike."""
+        """Power in each bin, with what is left of the receiver's DC spike."""
         wide = ndimage.grey_opening(self._quiet, int(WIDEST_HUMP * block.size) | 1, mode="reflect")
         level: np.ndarray = np.minimum(self._quiet, np.maximum(1.1 * wide, self._known_noise))
         stopband = np.partition(level, -block.size // 16)[-block.size // 16] / _STOPBAND_DEPTH
-        level[self._dc] = np.maximum(level[self._dc], self._dc_level)
+        level[self.spike.bins] = np.maximum(level[self.spike.bins], self.spike.wander)
         return np.maximum(level, max(stopband, block.mean.max() / _DYNAMIC_RANGE, 1e-35))
 
     def update(self, block: Block, busy: np.ndarray) -> None:
@@ -38,17 +37,12 @@ class NoiseFloor:
         now = _quiet_level(block)
         followed = np.where(busy, np.minimum(self._quiet, 1.2 * now), 0.8 * self._quiet + 0.2 * now)
         self._quiet = np.minimum(followed, 1.4 * now)
-        dc = self._steady_dc(block)
-        self._dc_level = np.minimum(dc, self._dc_level * np.where(busy[self._dc], 1, 1.1))
+        self.spike.update(block, busy)
 
     def accept_noise(self, bins: slice, block: Block) -> None:
         """These bins, which looked like a signal, hold only noise."""
         self._quiet[bins] = np.maximum(self._quiet[bins], _quiet_level(block)[bins])
         self._known_noise[bins] = 1.5 * self._quiet[bins]
-
-    def accept_dc(self, block: Block) -> None:
-        """The DC spike has grown."""
-        self._dc_level = self._steady_dc(block)
 
     def reject(self, bins: slice) -> None:
         """These bins, which looked like the floor, hold a signal. The floor is at most what lies beside them."""
@@ -56,12 +50,6 @@ class NoiseFloor:
         under = np.median(self._quiet[bins]) / 10
         self._quiet[bins] = min(np.median(beside), under) if len(beside) else under
         self._known_noise[bins] = 0
-
-    def _steady_dc(self, block: Block) -> np.ndarray:
-        """What is always there at the centre. Something keyed is not, and a signal that is wide is no spike."""
-        level: np.ndarray = np.minimum(block.mean[self._dc], 2 * block.rows[:, self._dc].min(0))
-        beside = block.mean[[self._dc.start - 1, self._dc.stop]].max()
-        return level if level[_DC_BINS] > 2 * beside else np.zeros_like(level)
 
 
 def _without_lines(spectrum: np.ndarray) -> np.ndarray:

@@ -8,6 +8,8 @@ from scipy import ndimage
 
 from amclib.scan.bands import Band
 from amclib.scan.detector import Piece
+from amclib.scan.harmonics import without_harmonics
+from amclib.scan.spectrogram import Block
 
 LINE_BINS = 5.0
 """A piece no wider than this may be a single frequency, widened by the window."""
@@ -39,13 +41,15 @@ class Sighting:
         )
 
 
-def group(pieces: list[Piece], size: int) -> list[Sighting]:
+def group(pieces: list[Piece], block: Block) -> list[Sighting]:
     """The signals that the pieces make up, strongest first, without the ghosts of strong ones."""
     pieces = sorted(pieces, key=lambda piece: -piece.power)
+    if len(pieces) > 1 and block.is_clipped:
+        pieces = without_harmonics(pieces, block.size)
     if len(pieces) < 2:
         return [Sighting([piece]) for piece in pieces]
     owner = list(range(len(pieces)))
-    links, ghosts = _links(pieces, size)
+    links, ghosts = _links(pieces, block.size, abs(block.offset) ** 2)
     for first, second in links:
         kept, merged = sorted((owner[first], owner[second]))
         owner = [kept if number == merged else number for number in owner]
@@ -53,7 +57,7 @@ def group(pieces: list[Piece], size: int) -> list[Sighting]:
     for number, piece in zip(owner, pieces, strict=True):
         members.setdefault(number, []).append(piece)
     real = {id(piece) for number, piece in enumerate(pieces) if number not in ghosts}
-    sightings = _with_skirts([Sighting(parts) for parts in members.values()])
+    sightings = _with_skirts([Sighting(parts) for parts in members.values()], block.mean)
     return sorted((s for s in sightings if id(s.pieces[0]) in real), key=lambda s: -s.whole.power)
 
 
@@ -72,7 +76,7 @@ def _significant(frames: int) -> float:
     return max(0.6, float(np.tanh(4.5 / np.sqrt(max(frames - 3, 1)))))
 
 
-def _links(pieces: list[Piece], size: int) -> tuple[list[tuple[int, int]], set[int]]:
+def _links(pieces: list[Piece], size: int, offset_power: float) -> tuple[list[tuple[int, int]], set[int]]:
     """Pairs that belong together, and the pieces that a stronger one causes in the receiver."""
     low, high, power = (np.array(column) for column in zip(*((*p.core, p.power) for p in pieces), strict=True))
     width, centre = high - low, (low + high) / 2
@@ -96,6 +100,9 @@ def _links(pieces: list[Piece], size: int) -> tuple[list[tuple[int, int]], set[i
     links = [(int(i), int(j)) for i, j in np.argwhere(linked)] + _sidebands(centre, width, power, size)
 
     mirrored = (abs(np.add.outer(centre, centre) - size - 1) <= 1.5) & (width[None] <= 1.5 * width[:, None])
+    # What was taken for the DC spike may be the carrier between two equal sidebands.
+    sidebands = weaker & mirrored & (ratio < 1.25) & (4 * power <= 1.2 * offset_power) & (gap <= size / 6)
+    links += [(int(i), int(j)) for i, j in np.argwhere(sidebands)]
     loud = ndimage.maximum_filter1d(profiles > 0.02 * profiles.max(1, keepdims=True), 3)
     meanwhile = np.einsum("if,jf->ij", loud, profiles) > 0.9 * profiles.sum(1)
     follows = together | (meanwhile & (loud.mean(1, keepdims=True) < 0.9) & (ratio > _IMAGE_RATIO / 3))
@@ -136,21 +143,32 @@ def _sidebands(centre: np.ndarray, width: np.ndarray, power: np.ndarray, size: i
     return [(comb[0], line) for comb in mirrored for line in comb[1:]]
 
 
-def _with_skirts(sightings: list[Sighting]) -> list[Sighting]:
+def _with_skirts(sightings: list[Sighting], spectrum: np.ndarray) -> list[Sighting]:
     """Joins to each signal its sidelobes, and what lies between its parts, such as the carrier between sidebands."""
     kept: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda s: s.whole.core.low):
-        while kept and _belong_together(kept[-1].whole, sighting.whole):
+        while kept and _belong_together(kept[-1].whole, sighting.whole, spectrum):
             sighting = Sighting(sorted(kept.pop().pieces + sighting.pieces, key=lambda piece: -piece.power))
         kept.append(sighting)
     return kept
 
 
-def _belong_together(lower: Piece, upper: Piece) -> bool:
+def _belong_together(lower: Piece, upper: Piece, spectrum: np.ndarray) -> bool:
     strong, weak = (lower, upper) if lower.power > upper.power else (upper, lower)
     touching = upper.bins.start - lower.bins.stop <= max(3, weak.core.width / 2)
     is_lobe = weak.power * _LOBE_RATIO < strong.power and weak.core.width <= 1.2 * strong.core.width + 3
     # OFDM leaves its middle carrier empty.
     alike = weak.power > 0.7 * strong.power and abs(weak.core.width / strong.core.width - 1) < 0.05
     are_halves = alike and lower.core.gap_to(upper.core) < 0.055 * strong.core.width
-    return (touching and is_lobe) or are_halves or lower.core.holds(upper.core.centre)
+    return (
+        (touching and is_lobe and not _is_lopsided(strong, weak, spectrum))
+        or are_halves
+        or lower.core.holds(upper.core.centre)
+    )
+
+
+def _is_lopsided(strong: Piece, weak: Piece, spectrum: np.ndarray) -> bool:
+    """Sidelobes come in pairs, so a hill with nothing opposite it is a neighbour."""
+    bins = np.arange(int(weak.core.low), int(np.ceil(weak.core.high)))
+    opposite = (round(2 * strong.core.centre) - 1 - bins) % len(spectrum)
+    return weak.power * _IMAGE_RATIO < strong.power and bool((spectrum[bins] > 5 * spectrum[opposite]).mean() > 0.5)

@@ -7,9 +7,12 @@ from functools import cache, cached_property
 import numpy as np
 import torch
 
+from amclib.measurements.clipping import is_clipped
+
 ROW_FRAMES = 8
 BLOCK_SECONDS = 0.025
 HISTORY_SAMPLES = 1 << 23
+_CONSTANT = np.array([-0.5, 1, -0.5]) * (2 / 3) ** 0.5  # what the window makes of a constant 1
 _LARGEST_SAMPLE = 1e12  # its square, summed over a block, still fits float32
 
 
@@ -30,17 +33,19 @@ def _window(size: int) -> torch.Tensor:
     return (hann / (size * hann.square().sum()).sqrt() * (1 - 2 * (torch.arange(size) % 2))).repeat_interleave(2)
 
 
-def _power(samples: np.ndarray, size: int, before: np.ndarray) -> np.ndarray:
+def _power(samples: np.ndarray, size: int, before: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The spectrogram, and the complex values of the three bins at its centre."""
     padded = samples
     if rest := len(samples) % size:
         # The last frame reaches back, since zeros after a signal would splatter it over the band.
         last = np.concatenate([np.zeros(size, np.complex64), before, samples])[-size:]
         padded = np.concatenate([samples[:-rest], last])
-    parts = []
+    parts, centres = [], []
     for frames in torch.from_numpy(padded.view(np.float32)).view(-1, 2 * size).split((1 << 15) // size):
         spectra = torch.fft.fft(torch.view_as_complex((frames * _window(size)).view(-1, size, 2)))
         parts.append((spectra * spectra.conj()).real.contiguous())
-    return torch.cat(parts).numpy()
+        centres.append(spectra.numpy()[:, size // 2 - 1 : size // 2 + 2].astype(np.complex128))
+    return torch.cat(parts).numpy(), np.concatenate(centres)
 
 
 @dataclass
@@ -50,18 +55,33 @@ class Block:
     power: np.ndarray
     """(frames, bins), from the lowest frequency up. Frames don't overlap."""
     mean: np.ndarray
+    centre: np.ndarray
+    offset: complex = 0j
+    """The constant that has been taken out of `power` and `mean`, but not out of `samples`."""
 
     @classmethod
     def of(cls, samples: np.ndarray, start: int, size: int, before: np.ndarray) -> "Block":
         """Takes `samples` over, and zeroes those that aren't finite. `before` are the samples just before them."""
         with np.errstate(invalid="ignore", over="ignore"):
-            power = _power(samples, size, before)
+            power, centre = _power(samples, size, before)
             mean = power.mean(0)
             if not mean.sum() < _LARGEST_SAMPLE**2:
                 samples[~(abs(samples) < _LARGEST_SAMPLE)] = 0
-                power = _power(samples, size, before)
+                power, centre = _power(samples, size, before)
                 mean = power.mean(0)
-        return cls(start, samples, power, mean.astype(np.float64))
+        return cls(start, samples, power, mean.astype(np.float64), centre)
+
+    def remove_offset(self, offset: complex) -> None:
+        """Before `rows` is first used."""
+        if offset != self.offset:
+            bins, self.offset = slice(self.size // 2 - 1, self.size // 2 + 2), offset
+            self.power[:, bins] = power = np.square(abs(self.centre - offset * _CONSTANT))
+            self.mean[bins] = power.mean(0)
+
+    @property
+    def frame_means(self) -> np.ndarray:
+        means: np.ndarray = self.centre[:, 1] / _CONSTANT[1]
+        return means
 
     @property
     def end(self) -> int:
@@ -70,6 +90,10 @@ class Block:
     @property
     def size(self) -> int:
         return int(self.power.shape[1])
+
+    @cached_property
+    def is_clipped(self) -> bool:
+        return is_clipped(self.samples)
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -98,11 +122,22 @@ class History:
         while self._blocks[0].end <= min(max(needed_from, block.end - HISTORY_SAMPLES), block.start):
             self._blocks.popleft()
 
-    def cut(self, start: int, end: int, length: int) -> np.ndarray:
+    def _between(self, start: int, end: int) -> list[Block]:
+        return [block for block in self._blocks if block.start < end and block.end > start]
+
+    def offset_power(self, start: int, end: int) -> float:
+        return max((abs(block.offset) ** 2 for block in self._between(start, end)), default=0.0)
+
+    def is_clipped(self, start: int, end: int) -> bool:
+        return any(block.is_clipped for block in self._between(start, end)[:4])
+
+    def cut(self, start: int, end: int, length: int, without_offset: bool = False) -> np.ndarray:
         """These samples, followed by zeros up to `length`."""
         samples = np.zeros(length, np.complex64)
         for block in self._blocks:
             first, last = max(start, block.start), min(end, block.end)
             if first < last:
                 samples[first - start : last - start] = block.samples[first - block.start : last - block.start]
+                if without_offset and block.offset:
+                    samples[first - start : last - start] -= np.complex64(block.offset)
         return samples

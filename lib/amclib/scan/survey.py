@@ -12,6 +12,7 @@ from amclib.scan.detector import busy_bins, find_pieces
 from amclib.scan.examiner import LEAST_WINDOWS, Examiner, Finding
 from amclib.scan.floor import NoiseFloor
 from amclib.scan.grouping import LINE_BINS, group
+from amclib.scan.kin import Kin
 from amclib.scan.settings import Settings
 from amclib.scan.spectrogram import HISTORY_SAMPLES, Block, History
 from amclib.scan.tracker import Span, Track, Tracker
@@ -20,6 +21,7 @@ from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
+_LONGEST_KEYING_GAP = 0.1
 _LEAST_SIGNAL_RATE = 2000.0  # a slower one would need a long filter, and so a long wait
 _MOST_MARGIN = HISTORY_SAMPLES // 16
 
@@ -30,6 +32,7 @@ class Survey:
         self._history, self._floor = History(), NoiseFloor(first)
         self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
         self._examiner = Examiner(self._model, self._history)
+        self._kin = Kin(self._tracker, first.size)
         self._start = first.start
         self._queue = SignalQueue(self._history)
         self._block, self._level, self._next_probe = first, self._floor.level(first), first.start
@@ -38,12 +41,14 @@ class Survey:
         self._use(settings)
         oldest = min(self._tracker.oldest_sample, self._queue.oldest_sample, self._block.start)
         self._history.add(block, oldest - 2 * _MOST_MARGIN * settings.keep_signals)
+        if block is not self._block:
+            self._floor.spike.remove(block)
         self._block, self._level = block, self._floor.level(block)
         if block.start >= self._next_probe:
             self._next_probe = block.start + round(_PROBE_SECONDS * self._tuning.sample_rate)
             self._probe_floor()
         busy = busy_bins(block, self._level)
-        self._tracker.update(block, self._level, group(find_pieces(block, self._level, busy), block.size))
+        self._tracker.update(block, self._level, group(find_pieces(block, self._level, busy), block))
         self._floor.update(block, busy)
         longest = HISTORY_SAMPLES / 2 if settings.keep_signals else math.inf
         return self._report(list(self._tracker.due(block.end, self._examiner.first_report_cycles, longest)), False)
@@ -57,6 +62,7 @@ class Survey:
         if settings.model is not self._model:
             self._model, self._examiner = settings.model, Examiner(settings.model, self._history)
             for track in self._tracker.tracks:
+                track.last_answer = None
                 track.evidence = track.evidence and (np.zeros(len(self._model.labels)), 0)
 
     def _probe_floor(self) -> None:
@@ -82,31 +88,72 @@ class Survey:
             self._level = self._floor.level(block)
 
     def _report(self, due: list[Track], ending: bool) -> list[Report]:
-        for track in due:
-            if track.span and self._is_unwanted(track, track.span):
-                track.span, track.reported_to, track.evidence = None, track.span.end, None
-        spans = [(track, track.span) for track in due if track.span]
-        findings = [self._examiner.examine(span, self._level, self._room(track, span)) for track, span in spans]
-        reports = []
-        for (track, span), finding in zip(spans, findings, strict=True):
-            goes_on = not self._tracker.has_paused(track, self._block.end)
-            if finding.needs_more and goes_on and not ending and span.start >= self._history.start:
-                continue
-            probabilities = self._with_earlier_evidence(track, finding)
-            label = self._model.answers(probabilities[None])[0]
-            track.span, track.reported_to = None, span.end
-            track.evidence = track.evidence if goes_on else None
-            if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
-                self._dismiss(track, span, label, goes_on and not ending)
-            elif self._settings.filters.passes(report := self._describe(span, finding, label, probabilities)):
-                report.signal_id = track.signal_id = track.signal_id or next(self._ids)
-                baseband = self._baseband(track, span, finding.band) if self._settings.keep_signals else None
-                reports.append((report, baseband))
+        # The strongest come first, since a weaker one may turn out to be a part of them.
+        concluded = [(track, self._conclude(track, ending)) for track in sorted(due, key=lambda track: -track.level)]
+        reports = [
+            (report, track.baseband if self._settings.keep_signals else None) for track, report in concluded if report
+        ]
         # One frame takes in a burst's edges, which the window all but hides.
         margin = min(round(self._settings.signal_margin * self._tuning.sample_rate), _MOST_MARGIN)
         for report, baseband in sorted(reports, key=lambda pair: pair[0].end_offset):
             self._queue.add(report, baseband, max(margin, self._block.size))
         return list(self._queue.ready(ending))
+
+    def _conclude(self, track: Track, ending: bool) -> Report | None:
+        """Examines the track's span, and ends it unless more of it is worth waiting for."""
+        if not (span := track.span):
+            return None
+        if self._is_unwanted(track, span):
+            track.span, track.reported_to, track.evidence = None, span.end, None
+            return None
+        finding = self._examiner.examine(span, self._level, self._room(track, span))
+        if tone := self._kin.other_tone(track, span, finding, self._answer(finding)):
+            self._tracker.merge(track, tone)
+            finding = self._examiner.examine(span, self._level, self._room(track, span))
+        goes_on = not self._tracker.has_paused(track, self._block.end)
+        if not ending and self._puts_off(track, span, finding, goes_on):
+            return None
+        probabilities = self._with_earlier_evidence(track, span, finding)
+        label = self._model.answers(probabilities[None])[0]
+        track.span, track.reported_to = None, span.end
+        track.evidence = track.evidence if goes_on else None
+        if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
+            self._dismiss(track, span, label, goes_on and not ending)
+            return None
+        if self._kin.is_splatter(track, span, finding, label):
+            return None
+        if label == "AM-DSB" and abs(finding.band.centre) * self._block.size < 1:
+            self._restore_carrier(span)
+        track.last_answer = label, probabilities
+        report = self._describe(span, finding, label, probabilities)
+        if not self._settings.filters.passes(report):
+            return None
+        report.signal_id = track.signal_id = track.signal_id or next(self._ids)
+        if self._settings.keep_signals and not (track.baseband and track.baseband.suits(finding.band)):
+            least_rate = max(self._settings.least_signal_rate, _LEAST_SIGNAL_RATE) / self._tuning.sample_rate
+            track.baseband = Baseband.around(finding.band, self._room(track, span), least_rate)
+        return report
+
+    def _answer(self, finding: Finding) -> str:
+        return self._model.answers(finding.probabilities[None])[0]
+
+    def _puts_off(self, track: Track, span: Span, finding: Finding, goes_on: bool) -> bool:
+        """The start of a packet, or the first pulse of slow keying, is a bare carrier until more has been seen."""
+        now, rate = self._block.end, self._tuning.sample_rate
+        if span.start < self._history.start or (finding.needs_more and goes_on):
+            return span.start >= self._history.start
+        if self._answer(finding) != "carrier" or now - span.start >= self._settings.report_interval * rate:
+            return False
+        patience = round(_LONGEST_KEYING_GAP * rate)
+        track.not_before = now + min(now - span.start, patience) if goes_on else span.end + patience
+        return goes_on or (span.on_samples < patience and now < track.not_before)
+
+    def _restore_carrier(self, span: Span) -> None:
+        """What was taken for the DC spike belongs to the span."""
+        hidden = self._floor.spike.reject()
+        span.energy[self._block.size // 2] += hidden * (span.end - span.start)
+        span.on_energy += hidden * span.on_samples
+        self._level = self._floor.level(self._block)
 
     def _is_unwanted(self, track: Track, span: Span) -> bool:
         """Whether the filters refuse it for what the detector knows already."""
@@ -121,12 +168,6 @@ class Survey:
         noise = float(np.median(self._level[int(core.low) : int(np.ceil(core.high))])) * self._block.size * band.width
         return decibels(span.on_energy / span.on_samples / noise)
 
-    def _baseband(self, track: Track, span: Span, band: Band) -> Baseband:
-        if not (track.baseband and track.baseband.suits(band)):
-            least_rate = max(self._settings.least_signal_rate, _LEAST_SIGNAL_RATE) / self._tuning.sample_rate
-            track.baseband = Baseband.around(band, self._room(track, span), least_rate)
-        return track.baseband
-
     def _room(self, track: Track, span: Span) -> Band:
         """The band between the neighbours that were on at the same time, unless they are too weak to matter."""
         low, high = 0.0, self._block.size + 1.0
@@ -138,8 +179,12 @@ class Survey:
                     high = min(high, (other.core.low + track.core.high) / 2)
         return Band(low, high).in_cycles(self._block.size)
 
-    def _with_earlier_evidence(self, track: Track, finding: Finding) -> np.ndarray:
+    def _with_earlier_evidence(self, track: Track, span: Span, finding: Finding) -> np.ndarray:
         """A span that is short of windows, such as a packet's tail, leans on the report just before it."""
+        patience = _LONGEST_KEYING_GAP * self._tuning.sample_rate
+        is_last_pulse = max(span.start - track.reported_to, span.on_samples) < patience
+        if is_last_pulse and track.last_answer and (track.last_answer[0], self._answer(finding)) == ("OOK", "carrier"):
+            return track.last_answer[1]
         windows, evidence = len(finding.samples) // self._model.window, np.log(finding.probabilities + 1e-6)
         borrowed = min(track.evidence[1], max(LEAST_WINDOWS - windows, 0)) if track.evidence else 0
         if track.evidence and borrowed:
@@ -150,6 +195,8 @@ class Survey:
     def _is_dc_spike(self, track: Track, finding: Finding, label: str, goes_on: bool) -> bool:
         """A carrier that stays exactly at the centre, or the faint flutter around one."""
         size = self._block.size
+        if track.last_answer and track.last_answer[0] == "AM-DSB":  # a pause in speech
+            return False
         if label == "carrier" and goes_on and abs(finding.band.centre) < 0.5 / size:
             return track.core.width <= LINE_BINS
         faint = track.level < 5 * self._level[size // 2 - 1 : size // 2 + 2].sum() and finding.probabilities.max() < 0.8
@@ -161,7 +208,7 @@ class Survey:
         if goes_on and label == "noise":
             self._floor.accept_noise(slice(int(span.extent.low), int(span.extent.high)), self._block)
         elif goes_on:
-            self._floor.accept_dc(self._block)
+            self._floor.spike.accept(self._block)
 
     def _describe(self, span: Span, finding: Finding, label: str, probabilities: np.ndarray) -> Report:
         rate, band = self._tuning.sample_rate, finding.band

@@ -32,8 +32,17 @@ class Span:
     profiles: list[tuple[int, np.ndarray]] = field(default_factory=list)
     """Each block's first sample, and the signal's power in each of its frames."""
 
+    def powers(self, start: int, size: int) -> np.ndarray:
+        """The signal's power in each frame from the sample `start` to its end."""
+        powers = np.zeros((self.end - start) // size + 1)
+        for first, profile in self.profiles:
+            skipped = (first - start) // size
+            part = profile[max(-skipped, 0) : max(len(powers) - skipped, 0)]
+            powers[max(skipped, 0) :][: len(part)] = part
+        return powers
 
-@dataclass
+
+@dataclass(eq=False)
 class Track:
     core: Band
     peak: int
@@ -48,6 +57,11 @@ class Track:
     reported_to: int = 0
     evidence: tuple[np.ndarray, int] | None = None
     """The log probabilities of its last report and the windows behind them, while it hasn't paused since."""
+    last_answer: tuple[str, np.ndarray] | None = None
+    not_before: int = 0
+    """The sample until which a report that was put off waits."""
+    is_independent: bool = False
+    """It has been shown not to follow a stronger signal."""
     baseband: Baseband | None = None
 
 
@@ -101,6 +115,17 @@ class Tracker:
         track.core = core.joined(track.core) if span.on_samples < self._interval / 2 else core
         track.peak, track.level, track.last_seen = int(span.energy.argmax()), span.on_energy / span.on_samples, end
 
+    def merge(self, track: Track, other: Track) -> None:
+        """Both turn out to be one signal, which goes on as `track`."""
+        core = track.core.joined(other.core)
+        for part in self.tracks:
+            if part is not track and (part is other or (part.span and core.holds(part.core.centre))):
+                track.signal_id = track.signal_id or part.signal_id
+                _take_span(track, part)
+        self.tracks = [part for part in self.tracks if part is track or part.span or not core.holds(part.core.centre)]
+        track.core, track.level, track.evidence = core, track.level + other.level, None
+        track.last_seen, track.extent = max(track.last_seen, other.last_seen), track.extent.joined(other.extent)
+
     def has_paused(self, track: Track, now: int) -> bool:
         """Whether it has been off for longer than the gaps in a packet, which are longer for narrower signals."""
         gap = np.clip(128 * self._size / track.core.width, 0.015 * self._rate, 0.25 * self._rate)
@@ -111,11 +136,10 @@ class Tracker:
         for track in self.tracks:
             if span := track.span:
                 enough = span.on_samples * max(track.core.width - 2, 1) / self._size >= first_report_cycles
-                if (
-                    self.has_paused(track, now)
-                    or now - span.start >= min(self._interval, longest)
-                    or (enough and not track.reported_to)
-                ):
+                is_early = now >= track.not_before and (
+                    self.has_paused(track, now) or (enough and not track.reported_to)
+                )
+                if is_early or now - span.start >= min(self._interval, longest):
                     yield track
             elif track.evidence and self.has_paused(track, now):
                 track.evidence = None
@@ -142,8 +166,14 @@ def _is_in_skirt(track: Track, seen: Piece) -> bool:
 
 def _absorb(track: Track, part: Track) -> None:
     """A new track that turns out to be a part of another signal, such as one tone of it, hands its span over."""
-    if track.span and part.span and not part.reported_to and part.level * _LEVEL_STEP > track.level:
+    if not part.reported_to and part.level * _LEVEL_STEP > track.level:
+        _take_span(track, part)
+
+
+def _take_span(track: Track, part: Track) -> None:
+    if track.span and part.span:
         track.span.start = max(min(track.span.start, part.span.start), track.reported_to)
+        track.span.end = max(track.span.end, part.span.end)
         track.span.energy += part.span.energy
         track.span.on_energy += part.span.on_energy
         track.span.extent, part.span = track.span.extent.joined(part.span.extent), None

@@ -24,10 +24,10 @@ def passband(frequencies: np.ndarray, kept: Band, slope: float) -> np.ndarray:
 
 
 class Tuner:
-    def __init__(self, padded: np.ndarray, count: int) -> None:
-        """`padded` is `count` samples followed by zeros."""
+    def __init__(self, padded: np.ndarray, count: int, start: int = 0) -> None:
+        """`padded` is `count` samples, from the stream's sample `start`, followed by zeros."""
         self._spectrum = torch.fft.fft(torch.from_numpy(padded)).numpy()
-        self.samples, self.count, self._length = padded[:count], count, len(padded)
+        self.start, self.count, self._length = start, count, len(padded)
 
     def _bins(self, band: Band) -> np.ndarray:
         low, high = max(band.low, -0.5), min(band.high, 0.5)
@@ -63,16 +63,20 @@ class Tuner:
 
     def tune(self, band: Band, room: Band) -> np.ndarray:
         """The excerpt with `band` centred and filling `FILL`. Half as much again is kept on each side, in `room`."""
-        length = round(self.rate_for(band) * self._length)
         kept = Band(
             max(band.low - band.width / 2, min(room.low, band.low)),
             min(band.high + band.width / 2, max(room.high, band.high)),
         )
+        return self.tune_at(kept, band, band.centre)
+
+    def tune_at(self, kept: Band, scale: Band, centre: float | None = None) -> np.ndarray:
+        """Only `kept`, at the rate that suits a band as wide as `scale`."""
+        length, centre = round(self.rate_for(scale) * self._length), kept.centre if centre is None else centre
         slope = _TRANSITION * length / self._length
         bins = self._bins(Band(kept.low - slope / 2, kept.high + slope / 2))
         gain = passband(bins / self._length, kept, slope)
         shifted = np.zeros(length, np.complex64)
-        shifted[(bins - round(band.centre * self._length)) % length] = self._spectrum[bins] * gain
+        shifted[(bins - round(centre * self._length)) % length] = self._spectrum[bins] * gain
         samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(
             self._length
         )

@@ -1,0 +1,60 @@
+"""Whether two bands hold one transmitter, from how they change together sample by sample.
+
+A spectrogram's frames are too coarse to show this for fast keying, and too few in a short packet.
+"""
+
+import numpy as np
+
+from amclib.measurements.waveforms import averaged, power_of
+from amclib.scan.bands import Band
+from amclib.scan.tuner import Tuner
+
+_MOST_CYCLES = 1 << 13
+_SIGMAS = 4.5
+
+
+def take_turns(tuner: Tuner, first: Band, second: Band) -> bool:
+    """As the tones of FSK do, each of which looks like on-off keying by itself."""
+    scale = Band(0, max(first.width, second.width))
+    one, other = (abs(tuner.tune_at(band, scale)) for band in (first, second))
+    total = averaged(np.square(one) + np.square(other), 33)
+    on = total > 0.3 * np.average(total, weights=total + 1e-35)
+    leads = np.count_nonzero(np.diff(averaged(one / one.max() - other / other.max(), 5)[on] > 0))
+    return bool(leads >= 6 and _correlation(one[on], other[on]) < -max(0.3, _chance(on.sum())))
+
+
+def follows(tuner: Tuner, weak: Band, strong: Band) -> bool:
+    """Whether the weak one's power goes with the strong one's level, steps or frequency, as splatter's does."""
+    if tuner.count * strong.width > 8 * _MOST_CYCLES:
+        strong = Band(*(strong.centre + side * 4 * _MOST_CYCLES / tuner.count for side in (-1, 1)))
+    cause, effect = tuner.tune_at(strong, strong), abs(tuner.tune_at(weak, weak))
+    count = min(len(cause), len(effect))
+    if count < 32:
+        return False
+    steps = np.diff(cause, append=cause[-1])
+    turning = (cause.conj() * steps).imag
+    traits = [power_of(cause), power_of(steps), turning, power_of(np.diff(steps, prepend=steps[0]))]
+    # Two signals that merely start or end in the excerpt go together too, but only slowly.
+    fast_effect, *fast_traits = (_fast_part(_shrunk(values, count)) for values in (effect, *traits))
+    return max(abs(_correlation(fast_effect, trait)) for trait in fast_traits) > max(0.15, _chance(count))
+
+
+def _shrunk(values: np.ndarray, count: int) -> np.ndarray:
+    area = np.concatenate([[0], np.cumsum(values, dtype=np.float64)])
+    return np.diff(np.interp(np.linspace(0, len(values), count + 1), np.arange(len(area)), area))
+
+
+def _fast_part(values: np.ndarray) -> np.ndarray:
+    """Without the ends, where the excerpt itself switches everything on and off."""
+    fast: np.ndarray = (values - averaged(values, 33))[8:-8]
+    return fast
+
+
+def _chance(samples: int) -> float:
+    """A correlation that independent signals hardly ever reach. Tuned samples are a quarter independent."""
+    return _SIGMAS * 2 / max(samples, 1) ** 0.5
+
+
+def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+    first, second = first - first.mean(dtype=np.float64), second - second.mean(dtype=np.float64)
+    return float(np.mean(first * second, dtype=np.float64) / (float(first.std()) * float(second.std()) + 1e-300))
