@@ -45,4 +45,8 @@ def open_data(path: str, min_snr: float | None, max_snr: float | None, labels: l
     data = open_dataset(path)
     for note in data.notes:
         click.echo(f"gr-amc: {click.format_filename(path)}: {note}", err=True)
+    return filtered(data, min_snr, max_snr, labels)
+
+
+def filtered(data: "DataSet", min_snr: float | None, max_snr: float | None, labels: list[str]) -> "DataSet":
     return (data.with_labels(labels) if labels else data).within_snr(min_snr, max_snr)

@@ -8,9 +8,12 @@ import click
 
 from amcapp.classify import classify
 from amcapp.demo import demo
+from amcapp.doctor import doctor
 from amcapp.evaluate import evaluate
 from amcapp.explain import explain
 from amcapp.export import export
+from amcapp.label import label
+from amcapp.register import register
 from amcapp.scan import scan
 from amcapp.synth import synth
 from amcapp.train import train
@@ -20,7 +23,7 @@ USER_MISTAKE, INTERRUPTED = 2, 130
 
 
 @click.group(
-    commands=[demo, scan, classify, explain, synth, train, evaluate, export],
+    commands=[demo, scan, classify, explain, synth, train, evaluate, label, export, doctor, register],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def cli() -> None:

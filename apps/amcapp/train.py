@@ -26,7 +26,7 @@ _PROGRESS_STEPS = 1000
 @click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="NAME.safetensors")
 @click.option("--arch", default=OURS, metavar="NAME", help=f"{', '.join(ARCHITECTURES)}, or your own module:Class.")
 @click.option("--from", "base", metavar="MODEL", help="Add DATA's labels to this model, or to `shipped`.")
-@click.option("--epochs", type=int, help=f"Usually 60 on DATA, and {Recipe.epochs} on the synthesiser.")
+@click.option("--epochs", type=int, help=f"Usually 12 for amc, 30 for others, and {Recipe.epochs} on the synthesiser.")
 @click.option("--seed", default=0, show_default=True)
 @data_options.filters
 @click.option("--hold-out", default=HELD_OUT, show_default=True, metavar="SHARE", help="Kept out for evaluate.")

@@ -1,4 +1,4 @@
-"""The dashboard in a window of its own."""
+"""Windows of our own: the dashboard, and the one for labelling."""
 
 import os
 import signal
@@ -6,12 +6,14 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from amclib.errors import InputError
 
 if TYPE_CHECKING:
     from gnuradio.amc import dashboard
+    from PyQt5.QtWidgets import QWidget
 
 T = TypeVar("T")
 _POLL_MS = 50
@@ -20,19 +22,47 @@ _applications: list[Any] = []
 """Qt's application must outlive every widget."""
 
 
+def start_qt(for_what: str) -> None:
+    """Call it on the main thread, before any widget is made."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise InputError(f"{for_what} needs a display, and DISPLAY is not set")  # Qt would abort
+    if not (find_spec("PyQt5") and find_spec("pyqtgraph")):
+        raise InputError(f"{for_what} needs PyQt5 and pyqtgraph. gr-amc doctor gives the fix")
+    from PyQt5.QtWidgets import QApplication
+
+    _applications.append(QApplication.instance() or QApplication(["gr-amc"]))
+
+
 def open_dashboard(title: str, history: float = 10) -> "dashboard":
     """Call it on the main thread, and connect the block's three ports."""
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise InputError("--gui needs a display, and DISPLAY is not set")  # Qt would abort
+    start_qt("--gui")
     from gnuradio import amc
 
-    try:
-        from PyQt5.QtWidgets import QApplication
+    return amc.dashboard(title, history)
 
-        _applications.append(QApplication.instance() or QApplication(["gr-amc"]))
-        return amc.dashboard(title, history)
-    except ImportError as error:
-        raise InputError(f"--gui needs PyQt5 and pyqtgraph ({error}). gr-amc doctor gives the fix") from error
+
+def show_window(widget: "QWidget", has_failed: Callable[[], object] = lambda: False) -> None:
+    """Returns when the user closes it or presses Ctrl-C."""
+    from PyQt5.QtCore import QEventLoop, QTimer
+
+    loop, timer, interrupted = QEventLoop(), QTimer(), threading.Event()
+    widget.resize(*_SIZE)
+    widget.show()
+
+    def poll() -> None:  # Python sees a signal only while it runs
+        if interrupted.is_set() or not widget.isVisible() or has_failed():
+            loop.quit()
+
+    timer.timeout.connect(poll)
+    timer.start(_POLL_MS)
+    # A KeyboardInterrupt inside a slot would make PyQt abort.
+    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    try:
+        loop.exec()
+    finally:
+        signal.signal(signal.SIGINT, before)
+        timer.stop()
+        widget.close()
 
 
 def run_with_window(view: "dashboard", job: Callable[[], T], stop: Callable[[], None]) -> T:
@@ -40,27 +70,10 @@ def run_with_window(view: "dashboard", job: Callable[[], T], stop: Callable[[], 
 
     The window stays open after `job` has returned, but not after it has raised.
     """
-    from PyQt5.QtCore import QEventLoop, QTimer
-
-    loop, timer, interrupted = QEventLoop(), QTimer(), threading.Event()
-    view.widget.resize(*_SIZE)
-    view.widget.show()
     with ThreadPoolExecutor(1) as pool:
         future = pool.submit(job)
-
-        def poll() -> None:  # Python sees a signal only while it runs
-            if interrupted.is_set() or not view.widget.isVisible() or (future.done() and future.exception()):
-                loop.quit()
-
-        timer.timeout.connect(poll)
-        timer.start(_POLL_MS)
-        # A KeyboardInterrupt inside a slot would make PyQt abort.
-        before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
         try:
-            loop.exec()
+            show_window(view.widget, lambda: future.done() and future.exception())
         finally:
-            signal.signal(signal.SIGINT, before)
-            timer.stop()
-            view.widget.close()
             stop()
         return future.result()

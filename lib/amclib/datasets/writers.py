@@ -1,19 +1,18 @@
 """Writing labelled frames, which come in pieces, as .npz, as HDF5 in the layout of RadioML 2018, or as SigMF."""
 
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
 
-from amclib.datasets.sigmf_pair import write_pair
 from amclib.errors import require_integer
 from amclib.files import replacing
 from amclib.labels import split_pair
 from amclib.outputs.appending import refuse_to_replace
-from amclib.outputs.sigmf_meta import pair_of
+from amclib.outputs.sigmf_meta import SAMPLE, new_capture, new_header, pair_of, write_meta, write_recording
 from amclib.synth.scenes import BAND, Scene
 
 _RECORDINGS_PER_LABEL = 10
@@ -77,7 +76,7 @@ def write_recordings(folder: Path, frames: Frames, rate: float) -> None:
                 }
                 for number in range(len(part))
             ]
-            write_pair(folder / f"frames_{first:08d}", [part], rate, annotations)
+            write_recording(folder / f"frames_{first:08d}", part, new_header(rate), [new_capture(0, 0)], annotations)
             first += len(part)
 
 
@@ -99,11 +98,8 @@ def write_band(path: Path, snr_db: float, seed: int, length: int | None) -> None
         for emitter in scene.emitters
         if first + emitter.start < length
     ]
-
-    def pieces() -> Iterator[np.ndarray]:
-        left = length
-        while left > 0:
-            yield (piece := scene.next_piece()[:left])
-            left -= len(piece)
-
-    write_pair(path, pieces(), _BAND_RATE, annotations, _BAND_CENTRE)
+    meta_path, data_path = pair_of(path)
+    with replacing(data_path) as partial, partial.open("wb") as file:
+        while (left := length - file.tell() // SAMPLE.itemsize) > 0:
+            file.write(scene.next_piece()[:left].astype(SAMPLE).tobytes())
+    write_meta(meta_path, new_header(_BAND_RATE), [new_capture(0, _BAND_CENTRE)], annotations)

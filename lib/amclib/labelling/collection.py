@@ -12,12 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
-from amclib.datasets.sigmf_pair import write_pair
 from amclib.errors import InputError, first_line, require_number
 from amclib.labels import UNKNOWN
-from amclib.outputs.annotations import GENERATOR
 from amclib.outputs.losses import Losses
-from amclib.outputs.sigmf_meta import META, pair_of
+from amclib.outputs.sigmf_meta import GENERATOR, META, new_capture, new_header, pair_of, write_recording
 from amclib.stream.detached import labels_of
 from amclib.stream.report import Report
 
@@ -64,12 +62,16 @@ class Collection:
     def add(self, reports: list[Report]) -> None:
         """They must have their `signal`."""
         for report in reports:
-            is_doubtful = report.label == UNKNOWN or report.confidence < self.max_confidence or self.max_confidence == 1
-            if is_doubtful and not self.is_full and report.signal is not None and report.signal.any():
-                guess = labels_of(report)[int(report.probabilities.argmax())]
-                keys = _keys(report.center_frequency, report.bandwidth or report.sample_rate, guess)
-                if all(map(self._is_due, keys)):
-                    self._save(report, report.signal, guess, keys)
+            if report.signal is None:
+                raise InputError("it holds no samples")
+            self.consider(report, report.signal, labels_of(report)[int(report.probabilities.argmax())])
+
+    def consider(self, report: Report, signal: np.ndarray, guess: str) -> None:
+        is_doubtful = report.label == UNKNOWN or report.confidence < self.max_confidence or self.max_confidence == 1
+        if is_doubtful and not self.is_full and np.nan_to_num(signal).any():
+            keys = _keys(report.center_frequency, report.bandwidth or report.sample_rate, guess)
+            if all(map(self._is_due, keys)):
+                self._save(report, signal, guess, keys)
 
     def _is_due(self, key: Key) -> bool:
         if len(self._passed_over) > _MOST_KEYS:
@@ -99,7 +101,9 @@ class Collection:
         frequency = report.center_frequency if report.signal_frequency is None else report.signal_frequency
         name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}_{report.center_frequency:.0f}Hz_{uuid.uuid4().hex[:8]}"
         try:
-            self._used += write_pair(self.folder / name, [samples], rate, [fields], frequency, time)
+            captures = [new_capture(0, frequency, time)]
+            meta = write_recording(self.folder / name, samples, new_header(rate), captures, [fields])
+            self._used += samples.nbytes + meta.stat().st_size
         except OSError as error:
             pair_of(self.folder / name)[1].unlink(missing_ok=True)
             self.losses.add(1, "signals", first_line(error))

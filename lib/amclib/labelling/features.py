@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from amclib.datasets.dataset import DataSet
 from amclib.models.model import Model, planar_groups, scaled_windows
@@ -51,7 +51,7 @@ def tuned(model: Model, data: DataSet, rows: np.ndarray, classes: np.ndarray, se
         torch.manual_seed(seed)
         network.head = Head(len(targets))
         learner = Learner(network.requires_grad_().train())
-        optimiser = Optimiser(nn.ModuleList([network]), _TUNING_RATE, _TUNING_STEPS)
+        optimiser = Optimiser(network, _TUNING_RATE, _TUNING_STEPS)
         windows = 4 if data.length >= 4 * model.window else 1
         for step in range(_TUNING_STEPS):
             chosen = torch.randint(len(rows), (_TUNING_WINDOWS // windows,)).numpy()

@@ -1,9 +1,9 @@
 """The labelling loop: propose a page, take its corrections, learn, and go on."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -64,6 +64,7 @@ class Loop:
         self.labels: list[str] = []
         self.entries: dict[int, Entry] = {}
         self.counts = {USER: 0, MODEL: 0}
+        self.sizes: Counter[str] = Counter()
         self.tunings = 0
         """How often a tuned network has replaced the one before."""
         self._classes = np.full(len(examples.data), UNLABELLED)
@@ -74,7 +75,7 @@ class Loop:
         self._skipped: frozenset[int] = frozenset()
         self._tuner = ThreadPoolExecutor(1, "amc-tuning", use_one_torch_thread)
         self._tuning: Future[Tensor | None] | None = None
-        self._tune_at = _FIRST_TUNING
+        self._tune_at, self._is_closed = _FIRST_TUNING, False
 
         self._fixed = [features.standardised(features.embeddings(model, examples.data))]
         if not published:
@@ -106,6 +107,10 @@ class Loop:
             raise InputError(f"there can be at most {MAX_LABELS} labels")
         proposals = dict(zip(self.page.rows, self.page.proposals, strict=True))
         self._change({row: Entry(label, MODEL if proposals[row] == label else USER) for row in rows})
+
+    def take_back(self, rows: Sequence[int]) -> None:
+        if given := [row for row in rows if row in self.entries]:
+            self._change(dict.fromkeys(given))
 
     def confirm(self, leaving: Sequence[int] = ()) -> None:
         """Takes the page as it stands, and makes the next. `leaving`, and rows with no label, come back at the end."""
@@ -161,6 +166,7 @@ class Loop:
         return True
 
     def close(self) -> None:
+        self._is_closed = True
         self._tuner.shutdown(wait=False, cancel_futures=True)
         self.examples.close()
 
@@ -175,10 +181,12 @@ class Loop:
         for row, entry in changes.items():
             if old := self.entries.pop(row, None):
                 self.counts[old.by] -= 1
+                self.sizes[old.label] -= 1
             self._has_label[row], self._classes[row] = entry is not None, UNLABELLED
             if entry is not None:
                 self.entries[row] = entry
                 self.counts[entry.by] += 1
+                self.sizes[entry.label] += 1
                 if numbers.setdefault(entry.label, len(numbers)) == len(self.labels):
                     self.labels.append(entry.label)
                 if entry.reviewed:  # the models never learn from their own unseen proposals
@@ -211,13 +219,20 @@ class Loop:
         is_worthwhile = not self._published and not self.offers_rest and self.waiting > reviewed / 4
         if self._tuning is None and is_worthwhile and reviewed >= self._tune_at and features.can_be_tuned(self.model):
             self._tune_at = int(reviewed * _TUNING_GROWTH)
-            self._tuning = self._tuner.submit(self._better_features, self.examples.data, self._classes.copy())
+            data = replace(self.examples.data, fetch=self._fetch_while_open)
+            self._tuning = self._tuner.submit(self._better_features, data, self._classes.copy())
         if self._tuning and (self._wait_for_tuning or self._tuning.done()):
             tuning, self._tuning = self._tuning, None
             if (better := tuning.result()) is not None:
                 self.tunings += 1
                 self.proposer.features = better
                 self.proposer.restart(self._classes)
+
+    def _fetch_while_open(self, numbers: np.ndarray) -> np.ndarray:
+        """Each step of a tuning reads frames, so this is where closing ends it."""
+        if self._is_closed:
+            raise CancelledError
+        return self.examples.data.fetch(numbers)
 
     def _better_features(self, data: DataSet, classes: np.ndarray) -> Tensor | None:
         """With the embedding of a tuned network, if that proposes better on labels that it wasn't shown."""

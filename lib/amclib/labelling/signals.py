@@ -22,8 +22,7 @@ from amclib.datasets.journal import MODEL, USER, Entry, append_to_journal, read_
 from amclib.errors import InputError, first_line
 from amclib.labelling.examples import Examples
 from amclib.labels import WINDOW
-from amclib.outputs.annotations import GENERATOR
-from amclib.outputs.sigmf_meta import META, Fields, MetaFile, pair_of
+from amclib.outputs.sigmf_meta import GENERATOR, META, Fields, MetaFile, pair_of
 from amclib.units import format_hertz
 
 _WINDOWS = 32

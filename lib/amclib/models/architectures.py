@@ -45,7 +45,7 @@ def build(card: "Card", classes: int, arrays: "dict[str, Tensor] | None" = None)
     from amclib.models import classical, graph, network, reference, stack
 
     if card.architecture == OURS:
-        return network.Network(classes)
+        return network.Network(classes, summary=bool(card.structure.get("summary")))
     if card.architecture == GRAPH:
         return stack.stack_on_logits(graph.Graph(card.structure["steps"], arrays or {}), classes, card.input)
     architecture = ARCHITECTURES[card.architecture]

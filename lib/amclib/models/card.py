@@ -28,7 +28,7 @@ class Card:
     architecture: str = ""
     format_version: int = FORMAT_VERSION
     structure: dict[str, Any] = field(default_factory=dict)
-    """The operations of a network that was saved as a graph."""
+    """Whether our network has a `summary`, or the `steps` of one that was saved as a graph."""
     calibration: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
 

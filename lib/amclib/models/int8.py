@@ -27,6 +27,7 @@ def activation_limits(network: Network, planar: Tensor) -> list[float]:
 class Int8Embedding(nn.Module):
     def __init__(self, network: Network, limits: list[float]) -> None:
         super().__init__()
+        self.summary = network.summary
         convolutions = [layer for layer in network.convolutions if isinstance(layer, nn.Conv2d)]
         engine = torch.backends.quantized.engine
         torch.backends.quantized.engine = "onednn"  # weights are packed for the engine of the moment
@@ -38,8 +39,8 @@ class Int8Embedding(nn.Module):
 
     def forward(self, planar: Tensor) -> Tensor:
         image = as_image(torch.quantize_per_tensor(raw_features(planar), FEATURE_LIMIT / 127, 128, torch.quint8))
-        embedded: Tensor = self.layers(image).dequantize()
-        return embedded.mean((2, 3))
+        embedding: Tensor = self.layers(image).dequantize().mean((2, 3))
+        return embedding if self.summary is None else embedding + self.summary(planar)
 
 
 def _quantised(convolution: nn.Conv2d, limit: float) -> nn.Module:

@@ -5,6 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from amclib.models.summary import Summary
+
 FEATURES = 8
 FEATURE_LIMIT = 4.0
 """Features are clipped to this, which is also the range that int8 covers."""
@@ -67,7 +69,7 @@ class Head(nn.Module):
 class Network(nn.Module):
     """With `batch_norm` it is the form that trains; `fold_batch_norms` gives the form that is saved and run."""
 
-    def __init__(self, classes: int, batch_norm: bool = False) -> None:
+    def __init__(self, classes: int, batch_norm: bool = False, summary: bool = False) -> None:
         super().__init__()
         self.batch_norm = batch_norm
         layers: list[nn.Module] = []
@@ -78,19 +80,24 @@ class Network(nn.Module):
             layers += [nn.BatchNorm2d(outputs, momentum=0.02)] * batch_norm + [nn.ReLU(inplace=True)]
             inputs = outputs
         self.convolutions = nn.Sequential(*layers)
+        self.summary = Summary(inputs) if summary else None
         self.head: Any = Head(classes)
 
     def embed(self, planar: Tensor) -> Tensor:
         """(windows, 2, window) to (windows, embedding)."""
-        return self.convolutions(features(planar)).mean((2, 3), dtype=torch.float32)
+        embedding: Tensor = self.convolutions(features(planar)).mean((2, 3), dtype=torch.float32)
+        if self.summary is None:
+            return embedding
+        # Convolutions soon learn a small set's noise by heart, so the summary must often answer without them.
+        embedding = nn.functional.dropout1d(embedding, 0.5, self.training) + self.summary(planar)
+        return embedding
 
     def fold_batch_norms(self) -> "Network":
         folded = Network(self.head.output.out_features)
-        folded.head.load_state_dict(self.head.state_dict())
+        folded.summary, folded.head = self.summary, self.head
         self.eval()
         for stage in range(len(STAGES)):
             convolution: Any = self.convolutions[3 * stage]
             norm: Any = self.convolutions[3 * stage + 1]
             folded.convolutions[2 * stage] = nn.utils.fuse_conv_bn_eval(convolution, norm)
-        self.train()
         return folded.eval()

@@ -20,7 +20,8 @@ from amclib.models.model import planar_groups
 from amclib.models.network import Network
 from amclib.models.stack import Stack, stack_on_logits
 from amclib.models.weights import Weights, load_weights
-from amclib.synth.draw import turn
+from amclib.synth.channel import add_noise
+from amclib.synth.draw import Draw
 from amclib.synth.waves import unit_peak, unit_power
 from amclib.train import loop
 from amclib.train.guidance import attenuated
@@ -32,19 +33,27 @@ from amclib.train.team import Team
 
 _BATCH_FRAMES, _BATCH_SAMPLES = 256, 1 << 16
 _MOST_WINDOWS = 8
-_USUAL_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 30, 300, 60_000
+_USUAL_EPOCHS, _FURTHER_EPOCHS = 30, 12
+_LEAST_STEPS, _MOST_STEPS = 300, 60_000
 _CHECKPOINT_STEPS = 500
-_PEAK_RATE = 2e-3
+_PEAK_RATE = 3e-3
 
 
 def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint: Path, on_step: loop.OnStep) -> Weights:
     torch.manual_seed(plan.seed)
-    network = _untrained(plan, card).to(team.device)
     windows = 1 << int(math.log2(min(data.length // card.window, _MOST_WINDOWS))) if plan.is_ours else 1
     length = windows * card.window
+    # A recording has one carrier phase and one noise level, which would give its label away.
+    is_recorded = data.recordings is not None
+    if plan.is_ours and windows == 1 and not is_recorded:
+        card = replace(card, structure={"summary": True})
+    network = _untrained(plan, card).to(team.device)
+    is_from_shipped = plan.is_ours and not plan.scratch
     frames = min(_BATCH_FRAMES, max(_BATCH_SAMPLES // length, 16), max(len(data) // 2, 2))
     steps_per_epoch = max(len(data) // frames, 1)
-    steps = min(max(_USUAL_EPOCHS * steps_per_epoch, _LEAST_STEPS), _MOST_STEPS)
+    steps = min(
+        max((_FURTHER_EPOCHS if is_from_shipped else _USUAL_EPOCHS) * steps_per_epoch, _LEAST_STEPS), _MOST_STEPS
+    )
     epochs = plan.epochs or max(round(steps / steps_per_epoch), 1)
     targets = torch.eye(len(card.labels), device=team.device)
 
@@ -58,11 +67,12 @@ def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint:
             rows = rows[np.lexsort((data.snr_db[rows], data.classes[rows]))]  # like beside like, to be pooled
             # A seed for each step, for dropout too, makes a resumed run end as an unbroken one would.
             torch.manual_seed(hash((plan.seed, step, team.rank)) % 2**63)
-            groups = varied(data.read(rows), length, card.window).to(team.device)
+            groups = varied(data.read(rows), length, card.window, is_recorded).to(team.device)
             yield attenuated(network, groups) if plan.guided and step % 2 else groups, targets[data.classes[rows]]
 
     learner = PoolingLearner(network) if plan.is_ours else Learner(network, card.precision == "bfloat16")
-    optimiser = Optimiser(network, _PEAK_RATE, epochs * steps_per_epoch)
+    trained = [p for name, p in network.named_parameters() if is_from_shipped and not name.startswith("summary.")]
+    optimiser = Optimiser(network, _PEAK_RATE, epochs * steps_per_epoch, trained=trained)
     settings = {**asdict(plan), "data": f"{len(data)} frames with the checksum {int(data.keys.sum()):x}"}
     settings["labels"] = f"{len(card.labels)} with the checksum {int(data.keys @ data.classes.astype(np.uint64)):x}"
     every = min(max(steps_per_epoch, 50), _CHECKPOINT_STEPS)
@@ -70,11 +80,14 @@ def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint:
     return _finished(network.cpu().eval(), replace(card, training={**card.training, "epochs": epochs}), data)
 
 
-def varied(iq: np.ndarray, length: int, window: int) -> Tensor:
-    """A random cut of each frame, at a random phase. Anything more, such as a mirror image, could change its label."""
+def varied(iq: np.ndarray, length: int, window: int, as_received_anew: bool = False) -> Tensor:
+    """A random cut of each frame, and if asked, at a random phase and with more noise."""
     frames = torch.from_numpy(iq)
     cuts = frames.unfold(1, length, 1)[torch.arange(len(iq)), torch.randint(iq.shape[1] - length + 1, (len(iq),))]
-    return _normalised(cuts * turn(torch.rand(len(iq), 1)), window)
+    if as_received_anew:
+        draw = Draw(int(torch.randint(2**62, ()))).fork(len(iq))
+        cuts = add_noise(unit_power(unit_peak(cuts)) * draw.phasor(), draw, draw.uniform(8, 50))
+    return _normalised(cuts, window)
 
 
 def _normalised(iq: Tensor, window: int) -> Tensor:
@@ -88,14 +101,14 @@ def _untrained(plan: Plan, card: Card) -> Network | Stack:
     if not plan.is_ours:
         return build(card, classes)
     if plan.scratch:
-        return Network(classes, batch_norm=True)
-    shipped, network = load_weights(SHIPPED), Network(classes)
+        return Network(classes, batch_norm=True, summary="summary" in card.structure)
+    shipped, network = load_weights(SHIPPED), build(card, classes)
     state = shipped.network.state_dict()
     matches = [match_label(label, shipped.card.labels) for label in card.labels]
     for name in ("head.output.weight", "head.output.bias"):
         rows = [state[name][shipped.card.labels.index(match)] if match else state[name].mean(0) for match in matches]
         state[name] = torch.stack(rows)
-    network.load_state_dict(state)
+    network.load_state_dict(network.state_dict() | state)
     return network
 
 

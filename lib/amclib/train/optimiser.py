@@ -8,13 +8,27 @@ from torch import nn
 
 from amclib.train.muon import Muon
 
+_TRAINED_PACE = 0.1
+
 
 class Optimiser:
-    def __init__(self, network: nn.Module, peak_rate: float, steps: int, kernels: Sequence[nn.Parameter] = ()) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        peak_rate: float,
+        steps: int,
+        kernels: Sequence[nn.Parameter] = (),
+        trained: Sequence[nn.Parameter] = (),
+    ) -> None:
+        """What is `trained` already moves more slowly than the rest."""
         self._network, self._peak_rate, self.steps = network, peak_rate, steps
         others = [p for p in network.parameters() if p.requires_grad and all(p is not k for k in kernels)]
+        groups = [
+            {"params": [p for p in others if any(p is t for t in trained) == is_trained], "pace": pace}
+            for is_trained, pace in ((False, 1.0), (True, _TRAINED_PACE))
+        ]
         self._parts: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(others, weight_decay=0.0 if kernels else 0.02, betas=(0.9, 0.99), fused=True)
+            torch.optim.AdamW(groups, weight_decay=0.0 if kernels else 0.02, betas=(0.9, 0.99), fused=True)
         ]
         if kernels:
             self._parts.append(Muon(kernels, weight_decay=0.03))
@@ -24,7 +38,8 @@ class Optimiser:
         rate = self._peak_rate * min((number + 1) / min(100, self.steps / 8), (1 - number / self.steps) / 0.7, 1)
         nn.utils.clip_grad_norm_(self._network.parameters(), 2.0)
         for part in self._parts:
-            part.param_groups[0]["lr"] = rate
+            for group in part.param_groups:
+                group["lr"] = rate * group.get("pace", 1)
             part.step()
         self._network.zero_grad()
 

@@ -4,6 +4,7 @@ GNU Radio Companion imports this whenever it checks a flowgraph, so torch is imp
 """
 
 from .classifier import classifier
+from .collector import collector
 from .dashboard import dashboard
 from .pdu_classifier import pdu_classifier
 from .recording_source import recording_source
@@ -15,6 +16,7 @@ from .zmq_sink import zmq_sink
 
 __all__ = [
     "classifier",
+    "collector",
     "dashboard",
     "open_source",
     "pdu_classifier",

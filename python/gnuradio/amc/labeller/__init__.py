@@ -1,0 +1,3 @@
+"""The window of gr-amc label."""
+
+from .. import view  # noqa: F401 (it settles which Qt pyqtgraph uses)
