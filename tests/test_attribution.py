@@ -1,6 +1,7 @@
 """The five methods against their axioms and against Captum."""
 
 import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,18 @@ from captum import attr
 import amclib
 import networks
 import signals
-from amclib.explanations.integrated_gradients import STEPS, quadrature
+from amclib.datasets.formats import open_dataset
+from amclib.explanations.integrated_gradients import integral
 from amclib.explanations.methods import METHODS, choose_method
 from amclib.explanations.question import Question
+from amclib.models.architectures import ARCHITECTURES, GRAPH, build
+from amclib.models.card import Card
+from amclib.models.extension import Extension
+from amclib.models.graph import record
 from amclib.models.own import OwnModel
+from amclib.models.stack import stack_on_logits
+from amclib.models.weights import Weights
+from amclib.train.classical import fit_classical
 
 pytestmark = pytest.mark.filterwarnings("ignore:Setting forward", "ignore:Input Tensor")
 IQ = np.concatenate([signals.noisy(wave, 15) for wave in (signals.psk(512), signals.fsk(512))]).reshape(-1, 128)
@@ -45,13 +54,32 @@ def test_scores_sum_to_the_rise_of_the_logit(model, users, method, channels):
             np.testing.assert_allclose(found.scores.sum((1, 2)), rise(explained, found), rtol=0.02, atol=1e-5)
 
 
-def test_the_integral_itself_is_complete_before_its_residual_is_shared_out(model):
-    targets = torch.from_numpy(model.classify(IQ).argmax(1))
-    question = Question(model, model.prepare(IQ)[0], "iq", targets)
-    many, few = (quadrature(question, steps)[0] for steps in (800, STEPS))
-    np.testing.assert_allclose(many.sum((1, 2, 3)), question.rise(), rtol=0.02)
-    corrected = amclib.explain(model, IQ).scores
-    assert abs(corrected - few[:, 0].numpy()).sum() < 0.12 * few.abs().sum()
+def test_the_integral_itself_is_complete_before_its_residual_is_shared_out(model, users):
+    for explained, fineness in ((model, 12), (users, 60)):
+        found = amclib.explain(explained, IQ)
+        question = Question(explained, explained.prepare(IQ)[0], "iq", torch.from_numpy(found.targets))
+        rises = question.rise()
+        fine, usual = (integral(question, each)[0].detach() for each in (fineness, 1))
+        # A rise that happens to be near zero has no 2% to speak of.
+        np.testing.assert_allclose(fine.sum((1, 2, 3)), rises, rtol=0.02, atol=0.002 * float(rises.abs().mean()))
+        assert abs(found.scores - usual[:, 0].numpy()).sum() < 0.12 * usual.abs().sum()
+
+
+def test_a_decision_too_long_for_intervals_gets_the_same_scores_from_points(model, monkeypatch):
+    by_intervals = amclib.explain(model, IQ.reshape(1, -1)).scores
+    monkeypatch.setattr("amclib.explanations.integrated_gradients.GRADIENT_SAMPLES", 0)
+    assert 0.9 < correlation(by_intervals, amclib.explain(model, IQ.reshape(1, -1)).scores) < 0.9999
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_several_threads_give_the_same_scores(users, method, monkeypatch):
+    alone = amclib.explain(users, IQ, method).scores
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    np.testing.assert_allclose(amclib.explain(users, IQ, method).scores, alone, atol=1e-5)
+
+
+def test_no_rows_give_no_scores(model):
+    assert amclib.explain(model, IQ[:0]).scores.shape == (0, 2, 128)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -118,7 +146,7 @@ def test_the_shipped_models_few_steps_agree_with_captums_many(model):
     found = amclib.explain(model, IQ)
     converged = attr.IntegratedGradients(lambda x: model.logits(x[:, None]))
     theirs = converged.attribute(networks.planar(IQ), target=torch.tensor(found.targets), n_steps=300)
-    assert correlation(found.scores, theirs) > 0.95
+    assert np.mean([correlation([a], [b]) for a, b in zip(found.scores, theirs.numpy(), strict=True)]) > 0.96
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -146,6 +174,47 @@ def test_every_method_runs_on_a_recurrent_network_of_amplitude_and_phase(tmp_pat
     assert found.scores[:, 0].std() > 0 and found.scores[:, 1].std() > 0
     if method in COMPLETE:
         np.testing.assert_allclose(found.scores.sum((1, 2)), rise(recurrent, found), rtol=0.02, atol=1e-5)
+
+
+def untrained(architecture, base):
+    torch.manual_seed(0)
+    if architecture == "added labels":
+        network, card = copy.deepcopy(base.network), replace(base.card, labels=(*base.labels, "mine"))
+        network.head = Extension(network.head, 128, len(card.labels))
+    elif architecture == GRAPH:
+        card = Card(tuple(networks.LABELS), "rms", architecture=GRAPH)
+        network = stack_on_logits(record(networks.cnn(), 128), 3, "iq")
+    else:
+        kind = ARCHITECTURES[architecture]
+        card = Card(tuple(networks.LABELS), "rms", kind.windows[0], kind.input, architecture=architecture)
+        network = build(card, 3)
+        network.embed(torch.randn(64, 2, card.window))  # so that the batch norms do something
+    return OwnModel(Weights(network.eval().requires_grad_(False), card), base.device)
+
+
+@pytest.mark.parametrize("architecture", ["cnn", "resnet", "vgg", "lstm", GRAPH, "added labels"])
+def test_every_method_runs_on_every_neural_architecture(model, architecture):
+    explained = untrained(architecture, model)
+    iq = IQ[3:5, : explained.window].reshape(1, -1)
+    for method in METHODS:
+        found = amclib.explain(explained, iq, method, explained.labels[-1])
+        assert found.scores.std() > 0 and 0 <= found.reliability[0] <= 1
+        if method in COMPLETE:
+            np.testing.assert_allclose(found.scores.sum((1, 2)), rise(explained, found), rtol=0.02, atol=1e-5)
+
+
+@pytest.mark.parametrize("architecture", [name for name, kind in ARCHITECTURES.items() if kind.is_classical])
+def test_a_classical_model_is_explained_by_lime_and_shap(model, architecture, tmp_path):
+    iq = signals.noisy(np.concatenate([signals.psk(2560), signals.fsk(2560)])).reshape(-1, 128)
+    np.savez(tmp_path / "set.npz", iq=iq, label=["PSK"] * 20 + ["FSK"] * 20)
+    data = open_dataset(str(tmp_path / "set.npz"))
+    classical = OwnModel(fit_classical(data, Card(data.labels, "rms", architecture=architecture), 0), model.device)
+    assert choose_method(classical, "auto") == "lime"
+    with pytest.raises(amclib.InputError, match=r"no gradients.*These can: lime, shap$"):
+        amclib.explain(classical, iq, "deeplift")
+    lime, shap = (amclib.explain(classical, iq[19:21], method) for method in ("lime", "shap"))
+    assert lime.labels == ["PSK", "FSK"] and lime.scores.std() > 0
+    np.testing.assert_allclose(shap.scores.sum((1, 2)), rise(classical, shap), rtol=0.02, atol=1e-3)
 
 
 def test_a_method_that_cannot_run_names_those_that_can(tmp_path):

@@ -87,7 +87,7 @@ def test_the_reading_comes_from_the_samples_and_not_from_the_label(model):
 
 
 def test_reliability_separates_right_from_wrong(model):
-    iq, classes = Pool(11, 1200).batch(400, 8 * 128)
+    iq, classes = Pool(11, 400).batch(400, 8 * 128)
     found = amclib.explain(model, iq[classes != OUTLIER].numpy())
     right, degree = found.targets == classes[classes != OUTLIER].numpy(), found.reliability
     assert ((degree >= 0) & (degree <= 1)).all()

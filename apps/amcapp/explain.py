@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from amcapp import options
+from amcapp import data_options, options
+from amcapp.startup import without_collection
+from amclib.errors import InputError
 
 
 @click.command()
@@ -34,27 +36,28 @@ def explain(
 ) -> None:
     """Draw why the model answered as it did.
 
-    SOURCE is a recording, whose strongest signals are explained, or a labelled data set (.npz). The report goes to
-    NAME-explained.html in this folder unless -o names it.
+    SOURCE is a recording, whose strongest signals are explained, or a labelled data set as for train. The report goes
+    to NAME-explained.html in this folder unless -o names it.
     """
-    from amclib.errors import InputError
-
     if output is None:
         output = Path(f"{Path(source).stem}-explained.html")
         if output.exists():
             raise InputError(f"{output} exists. Name it with -o to replace it")
     options.check_output(output, ".html", ".png")
 
-    from amclib.models.load import load_model
-    from amclib.reports import pages
-    from amclib.reports.case import Investigator
+    with without_collection():
+        from amclib.datasets.formats import frames_format
+        from amclib.models.load import load_model
+        from amclib.reports import pages
+        from amclib.reports.case import Investigator
 
-    investigator = Investigator(load_model(model, device), method, channels)
-    if source.lower().endswith(".npz") and not format:
-        from amclib.datasets.npz import read_npz
+        investigator = Investigator(load_model(model, device), method, channels)
+    if not format and (Path(source).is_dir() or frames_format(Path(source))):
         from amclib.reports.dataset import dataset_sections
 
-        sections = dataset_sections(investigator, read_npz(Path(source), min_snr), label)
+        sections = dataset_sections(investigator, data_options.open_data(source, min_snr, None, []), label)
+    elif min_snr is not None:
+        raise InputError(f"--min-snr is for a data set, and {source} is read as a recording")
     else:
         from amcapp.progress import progress_bar
         from amclib.recordings.formats import open_recording
@@ -63,5 +66,5 @@ def explain(
         playback = open_recording(source, rate, freq, format)
         with progress_bar("Reading", playback.length) as advance:
             sections = recording_sections(investigator, playback, label, signals, tuned, advance)
-    pages.write_report(output, Path(source).name, sections)
+    pages.write_report(output, f"Why gr-amc answered as it did on {Path(source).name}", sections)
     click.echo(f"Wrote {click.format_filename(output)}")

@@ -1,10 +1,13 @@
 """`amclib.explain`."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from amclib.errors import InputError
 from amclib.explanations.attenuation import attenuation
@@ -14,8 +17,9 @@ from amclib.explanations.reading import Features, read_features
 from amclib.explanations.reliability import agreement, reliability, support
 from amclib.explanations.segments import combined, find_segments, weighty
 from amclib.labels import match_label
-from amclib.models.foreign import amplitude_and_phase
 from amclib.models.model import MAX_GROUP_SAMPLES, Model
+from amclib.models.stack import amplitude_and_phase
+from amclib.stream.workers import use_one_torch_thread
 
 
 @dataclass
@@ -105,12 +109,30 @@ def explain(
         targets = model.classify(iq).argmax(1) if label is None else _named_targets(model, label, rows)
         inputs = amplitude_and_phase(planar) if channels == "ap" else planar
         question = Question(model, inputs, channels, torch.from_numpy(targets).to(model.device))
-        scores, step = torch.empty_like(inputs), max(1, GRADIENT_SAMPLES // length)
-        for start in range(0, rows, step):
-            scores[start : start + step] = METHODS[method](question.rows(slice(start, start + step)))
+        scores = _in_batches(METHODS[method], question)
     samples = torch.complex(planar[:, :, 0], planar[:, :, 1]).reshape(rows, length).cpu().numpy()
     finite = scores.nan_to_num(0, 0, 0).transpose(1, 2).reshape(rows, 2, length).cpu().numpy()
     return Explanation(finite, samples, targets, method, channels, model)
+
+
+def _in_batches(method: Callable[[Question], Tensor], question: Question) -> Tensor:
+    """Whole batches go to as many threads as torch may use. Its own split of such small operations gains little."""
+    inputs, scores = question.inputs, torch.empty_like(question.inputs)
+    threads = torch.get_num_threads() if inputs.is_cpu else 1
+    step = max(1, min(2 * GRADIENT_SAMPLES // inputs.shape[1:].numel(), -(-len(inputs) // threads)))
+    batches = [slice(start, start + step) for start in range(0, len(inputs), step)]
+
+    @torch.no_grad()
+    def fill(rows: slice) -> None:
+        scores[rows] = method(question.rows(rows))
+
+    if threads == 1 or len(batches) < 2:
+        for rows in batches:
+            fill(rows)
+    else:
+        with ThreadPoolExecutor(threads, initializer=use_one_torch_thread) as pool:
+            list(pool.map(fill, batches))
+    return scores
 
 
 def _named_targets(model: Model, label: str | list[str], rows: int) -> np.ndarray:
