@@ -1,0 +1,28 @@
+"""gr-amc register."""
+
+import click
+
+
+@click.command()
+@click.option("--undo", is_flag=True, help="Remove what it wrote.")
+def register(undo: bool) -> None:
+    """Let GNU Radio Companion find and run the blocks, however it is started.
+
+    It writes a few small files in your home folder. Run it again after an update or a move.
+    """
+    from amcapp.health import probes
+    from amcapp.health.companion import Companion, base_python
+    from amclib.errors import InputError
+
+    if undo:
+        click.echo(f"Removed {len(Companion().unregister())} files.")
+        return
+    for path in Companion().register():
+        click.echo(f"Wrote {click.format_filename(path)}")
+    if unknown := Companion().unknown_blocks():
+        raise InputError(f"another {unknown[0].name} comes later on GRC's block path. Remove that installation")
+    try:
+        probes.ask(probes.scanner, python=base_python())
+    except probes.ProbeError as error:
+        raise InputError(f"{base_python()} can't run the blocks: {error}. gr-amc doctor may say why") from error
+    click.echo("GRC runs the blocks. Once it is restarted, they are under [AMC].")
