@@ -1,21 +1,31 @@
 """How far answers and explanations can be trusted, on seeded signals. Nothing here is timed."""
 
 import argparse
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import torch
+from captum.attr import IntegratedGradients
 from scipy import stats
 
 import amclib
+from amclib.explanations.integrated_gradients import integral
+from amclib.explanations.methods import METHODS
+from amclib.explanations.question import Question
+from amclib.explanations.reliability import agreement
 from amclib.labels import LABELS, WINDOW
 from amclib.models.model import Model
 from amclib.synth.channel import add_noise
 from amclib.synth.draw import Draw
 from amclib.synth.modulators import modulate
 from amclib.synth.pool import OUTLIER, Pool
+from amclib.train.recipe import Recipe
+from amclib.train.trainer import train_recipe
 
 SIGNALS = [label for label in LABELS if label != "noise"]
+FURTHER_STEPS = 300
 
 
 def auroc(score: np.ndarray, right: np.ndarray) -> float:
@@ -59,21 +69,56 @@ def reliability(model: Model, pool: Pool) -> None:
         )
 
 
-def bursts(model: Model, draw: Draw) -> None:
+def bursts(model: Model, _pool: Pool) -> None:
+    draw = Draw(1)
     print("Positive score on a burst that fills a quarter of 32 windows, at 15 dB")
     on = (np.arange(4096) >= 1500) & (np.arange(4096) < 2524)
     clean = torch.cat([modulate(label, draw.fork(2), 4096) for label in SIGNALS]) * torch.from_numpy(on)
     iq = add_noise(clean, draw.fork(len(clean)), 15).numpy()
-    for method in ("saliency", "integrated_gradients", "deeplift", "lime", "shap"):
+    for method in METHODS:
         positive = amclib.explain(model, iq, method).scores.clip(0).sum(1)
         shares = positive[:, on].sum(1) / positive.sum(1)
         print(f"  {method:21} mean {shares.mean():.0%}, least {shares.min():.0%}")
 
 
-def guidance(models: dict[str, Model], pool: Pool) -> None:
+def readings(model: Model, pool: Pool) -> None:
+    print("Readings of 32 windows that fit the true label in envelope and states, with every impairment")
+    for snr_db in (6, 20):
+        iq, truth = labelled(pool, 200, 32, snr_db)
+        fits = map(agreement, (LABELS[n] for n in truth), amclib.explain(model, iq).features)
+        shares = np.bincount([round(2 * fit) for fit in fits], minlength=3) / len(truth)
+        print(f"  {snr_db} dB: both {shares[2]:.0%}, one {shares[1]:.0%}, neither {shares[0]:.0%}")
+
+
+def exactness(model: Model, pool: Pool) -> None:
+    iq = labelled(pool, 64, 1, 15)[0]
+    found, planar = amclib.explain(model, iq), model.prepare(iq)[0]
+    targets = torch.from_numpy(found.targets)
+    captum = IntegratedGradients(lambda x: model.logits(x[:, None]))
+    converged = captum.attribute(planar[:, 0], target=targets, n_steps=200, internal_batch_size=256).numpy()
+    fits = [np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(found.scores, converged, strict=True)]
+    question = Question(model, planar, "iq", targets)
+    missed = (integral(question)[0].sum((1, 2, 3)) / question.rise() - 1).abs().median()
+    print(f"Integrated Gradients against Captum's at 200 steps: median {np.median(fits):.3f}, least {min(fits):.3f}")
+    print(f"Before it is shared out, the integral misses a median of {missed:.1%} of the logit's rise")
+
+
+def continued(base: Model, steps: int) -> dict[str, Model]:
+    """The model trained further on the same batches, plainly and with guidance."""
+    models = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in ("plain", "guided"):
+            path = Path(folder, f"{name}.safetensors")
+            train_recipe(Recipe(epochs=1, guided=name == "guided", steps_per_epoch=steps), path, base=base)
+            models[f"{steps} {name} steps more"] = amclib.load_model(path)
+    return models
+
+
+def guidance(base: Model, pool: Pool) -> None:
+    models = {"as it is": base, **continued(base, FURTHER_STEPS)}
     print("Right at 12 dB, first pass / second pass, with 40% of each frame spoilt")
     for windows in (1, 8):
-        iq, truth = labelled(pool, 2000, windows, 12)
+        iq, truth = labelled(pool, 16_000 // (windows + 8), windows, 12)
         iq, truth = iq[truth != LABELS.index("noise")], truth[truth != LABELS.index("noise")]
         iq /= np.mean(abs(iq) ** 2, 1, keepdims=True) ** 0.5
         rng, length = np.random.default_rng(0), iq.shape[1]
@@ -91,22 +136,16 @@ def guidance(models: dict[str, Model], pool: Pool) -> None:
                 found = amclib.explain(model, samples)
                 first, second = np.mean(found.targets == truth), np.mean(found.second_pass.argmax(1) == truth)
                 cells.append(f"{kind} {first:.1%} / {second:.1%}")
-            print(f"  {windows} windows, {name}: {', '.join(cells)}")
+            print(f"  {len(iq)} frames of {windows} windows, {name}: {', '.join(cells)}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "reliability", "bursts", "guidance"])
-    parser.add_argument("models", nargs="*", default=[""], help="model files; guidance compares several")
+    parts = {part.__name__: part for part in (accuracy, exactness, bursts, readings, reliability, guidance)}
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--model", default="", help="the shipped one by default")
     args = parser.parse_args()
-    models = {path or "shipped": amclib.load_model(path) for path in args.models}
-    pool, first = Pool(seed=2**50, rows=4000), next(iter(models.values()))
-    if args.part == "guidance":
-        guidance(models, pool)
-    elif args.part == "bursts":
-        bursts(first, Draw(1))
-    else:
-        {"accuracy": accuracy, "reliability": reliability}[args.part](first, pool)
+    parts[args.part](amclib.load_model(args.model), Pool(seed=2**50, rows=2000))
 
 
 if __name__ == "__main__":

@@ -82,6 +82,8 @@ class qa_dashboard(gr_unittest.TestCase):
         self.assertEqual({box.label for _, box in waterfall.boxes.tags}, {"CPFSK", "QPSK"})
         self.assertEqual(details.probabilities.likeliest[0][0], "QPSK")
         self.assertIn("four phase states", details.map.reading.text())
+        points = details.map.constellation.points
+        self.assertLess(np.mean(points**4).real / np.mean(abs(points) ** 4), -0.9)
         image = waterfall.grab().toImage()
         on, off = (image.pixelColor(self.pixel(hertz, 0.5)).lightness() for hertz in (100.2e6, 99.85e6))
         self.assertGreater(on, off + 30)

@@ -10,12 +10,17 @@ from scipy import ndimage, signal, stats
 import amclib
 import signals
 from amclib.explanations.attenuation import attenuation
-from amclib.explanations.reading import read_features
+from amclib.explanations.reading import LEVELLED, read_features
 from amclib.explanations.reliability import agreement
 from amclib.explanations.segments import find_segments, weighty
 from amclib.synth.pool import OUTLIER, Pool
 
 EVERYTHING = np.ones(4096, bool)
+
+
+@pytest.fixture(scope="module")
+def pool():
+    return Pool(5, 80)
 
 
 def shaped_4fsk(sps, seed=0):
@@ -71,6 +76,33 @@ def test_a_gaussian_filters_middle_values_are_not_read_as_states(sps, seed):
     levels = np.repeat(2.0 * np.random.default_rng(seed).integers(0, 2, 4096) - 1, sps)[:4096]
     gmsk = np.exp(0.5j * np.pi / sps * np.cumsum(ndimage.gaussian_filter1d(levels, 0.33 * sps)))
     assert read_features(signals.noisy(gmsk, 20, seed), EVERYTHING).states == "two frequency states"
+
+
+@given(st.sampled_from([2, 4]), st.sampled_from([1, 2, 4]), st.integers(4, 9), st.integers(0, 1000))
+def test_symbols_are_found_and_several_amplitudes_are_told_from_one(order, levels, sps, seed):
+    sent = (2 * np.random.default_rng(seed).integers(-levels, levels, (4096, 2)) + 1) @ [1, 1j * (order == 4)]
+    response = np.cos(np.pi / 2 * np.clip((abs(np.fft.fftfreq(4096)) * sps - 0.325) / 0.35, 0, 1))
+    wave = np.fft.ifft(np.fft.fft(signal.upfirdn([1], sent, sps)[:4096]) * response) * np.exp(1j * seed)
+    found = read_features(signals.noisy(signals.shifted(signals.unit(wave), 0.004), 20, seed), EVERYTHING)
+    assert found.states == (LEVELLED[order] if levels > 1 else {2: "two phase states", 4: "four phase states"}[order])
+    points, truth = found.symbols.points, sent[(found.symbols.instants / sps).round().astype(int)]
+    match = np.vdot(signals.unit(truth), signals.unit(points)) / len(points)
+    assert abs(match) > 0.97 and (match**order).real > 0.85  # upright, but for the turns that the symmetry hides
+
+
+@given(st.sampled_from([2, 4]), st.integers(-3, 12), st.integers(0, 1000))
+def test_noise_is_not_read_as_several_amplitudes(order, snr_db, seed):
+    iq = signals.noisy(signals.psk(4096, order, seed=seed), snr_db, seed)
+    assert read_features(iq, EVERYTHING).states not in LEVELLED.values()
+
+
+@given(st.integers(0, 10**6), st.sampled_from([8, 128, 640, 4096]))
+def test_any_stretch_of_any_signal_can_be_read_and_drawn(pool, seed, length):
+    rng = np.random.default_rng(seed)
+    samples = pool.batch(1, length)[0][0].numpy() * (np.arange(length) < rng.uniform(0, 2) * length)
+    chosen = np.sin(np.arange(length) * rng.uniform(0, 0.05)) < rng.uniform(-1, 2)
+    points, scores = read_features(samples, chosen).constellation(samples, np.ones(length))
+    assert len(points) == len(scores) > 0 and np.isfinite(points).all()
 
 
 def test_a_few_symbols_are_not_read_as_a_carrier():

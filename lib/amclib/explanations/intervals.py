@@ -49,7 +49,7 @@ def mean_gradients(network: Network, question: Question, intervals: int) -> Tens
     image = features(question.planar(ends).flatten(0, 2)).requires_grad_()
     values, blank = image, features(torch.zeros_like(inputs[0, :1]))
     with torch.enable_grad():
-        for convolution in network.convolutions[::2]:
+        for convolution in list(network.convolutions)[::2]:
             blank = convolution(blank)
             values, blank = _OpenShare.apply(convolution(values), blank, intervals), blank.relu()
         pooled = values.mean((2, 3), dtype=torch.float32).unflatten(0, ends.shape[:3]).mean(2)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from amclib.explanations.symbols import Symbols, find_symbols, has_several_levels
 from amclib.explanations.tones import count_tones
 from amclib.scan.bands import occupied, smoothed
 
@@ -17,6 +18,7 @@ STATES = (
     *("two frequency states", "four frequency states", "a frequency sweep", "a gliding frequency"),
     "no phase or frequency states",
 )
+LEVELLED = {2: "two phase states at several amplitudes", 4: "a square grid of amplitude and phase states"}
 TOO_LITTLE = "too few samples to read"
 UNCOUNTED = "too few symbols to count states"
 _LEAST_SAMPLES = 24
@@ -34,10 +36,19 @@ class Features:
     """The carrier's frequency, or zero."""
     envelope: str
     states: str
+    symbols: Symbols | None
+    """Of all the samples, where the chosen ones have phase states and a symbol clock shows."""
 
     @property
     def reading(self) -> str:
         return f"{self.envelope}, {self.states}" if self.states else self.envelope
+
+    def constellation(self, samples: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Points and their scores: the symbols, or else every sample with the carrier's rotation taken out."""
+        if self.symbols is None:
+            return _turned_back(samples, self.rotation), scores
+        instants, points = self.symbols
+        return points, ndimage.uniform_filter1d(scores, max(1, round(np.diff(instants).mean())))[instants]
 
 
 def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | None = None) -> Features:
@@ -45,8 +56,8 @@ def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | Non
     clean, half_cycle, novelty = _without_noise(samples)
     steps = ndimage.uniform_filter1d(clean * np.roll(clean, 1).conj(), max(1, round(0.8 * half_cycle)))
     amplitude, frequency = abs(clean), np.angle(steps) / (2 * np.pi)
-    envelope, states, found = TOO_LITTLE, "", 0.0
-    if chosen.sum() >= _LEAST_SAMPLES and amplitude[chosen].any():
+    envelope, states, found, symbols = TOO_LITTLE, "", 0.0, None
+    if chosen.sum() >= _LEAST_SAMPLES and np.quantile(amplitude[chosen], 0.9) > 0:
         independent = chosen.sum() / half_cycle
         order, found, share = _phase_states(clean * chosen, max(chosen.sum() * novelty, 1))
         # A gap scores next to nothing, but it is half of what makes a keyed envelope.
@@ -56,11 +67,19 @@ def read_features(samples: np.ndarray, chosen: np.ndarray, rotation: float | Non
             states = _frequency_states(frequency, chosen, independent)
         elif order and (order <= 2 or envelope != "noise-like envelope"):
             states = STATES[(1, 2, 4, 8).index(order)]
+            symbols = find_symbols(_turned_back(clean, found), 1 / half_cycle, novelty, order) if order > 1 else None
+            if symbols and order in LEVELLED and has_several_levels(symbols, chosen, order):
+                states = LEVELLED[order]
         else:
             states = STATES[-1] if independent >= _ENOUGH_SYMBOLS else UNCOUNTED
     rotation = found if rotation is None else rotation
-    phase = np.angle(clean * np.exp(-2j * np.pi * rotation * np.arange(len(clean))))
-    return Features(amplitude[chosen], phase[chosen], frequency[chosen], rotation, envelope, states)
+    phase = np.angle(_turned_back(clean, rotation))
+    return Features(amplitude[chosen], phase[chosen], frequency[chosen], rotation, envelope, states, symbols)
+
+
+def _turned_back(samples: np.ndarray, rotation: float) -> np.ndarray:
+    turned: np.ndarray = samples * np.exp(-2j * np.pi * rotation * np.arange(len(samples)))
+    return turned
 
 
 def _without_noise(samples: np.ndarray) -> tuple[np.ndarray, int, float]:

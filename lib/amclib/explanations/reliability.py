@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from amclib.explanations.reading import ENVELOPES, STATES, TOO_LITTLE, UNCOUNTED, Features
+from amclib.explanations.reading import ENVELOPES, LEVELLED, STATES, TOO_LITTLE, UNCOUNTED, Features
 from amclib.models.model import Model
 
 _CONSTANT, _KEYED, _VARYING, _NOISY = ENVELOPES
@@ -11,10 +11,10 @@ _CARRIER, _PHASES_2, _PHASES_4, _PHASES_8, _TONES_2, _TONES_4, _SWEEP, _GLIDE, _
 # For each label, the envelopes and the states that fit it. Others, such as a user's own, are never contradicted.
 _EXPECTED = {
     "BPSK": ({_CONSTANT, _VARYING}, {_PHASES_2}),
-    "PAM4": ({_VARYING, _NOISY, _KEYED}, {_PHASES_2}),
+    "PAM4": ({_VARYING, _NOISY, _KEYED}, {_PHASES_2, LEVELLED[2]}),
     "QPSK": ({_CONSTANT, _VARYING}, {_PHASES_4}),
-    "QAM16": ({_VARYING}, {_PHASES_4}),
-    "QAM64": ({_VARYING}, {_PHASES_4}),
+    "QAM16": ({_VARYING}, {_PHASES_4, LEVELLED[4]}),
+    "QAM64": ({_VARYING}, {_PHASES_4, LEVELLED[4]}),
     "8PSK": ({_CONSTANT, _VARYING}, {_PHASES_8, _NONE}),
     "PI4DQPSK": ({_CONSTANT, _VARYING}, {_PHASES_8}),
     "CPFSK": ({_CONSTANT}, {_TONES_2}),

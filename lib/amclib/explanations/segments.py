@@ -7,7 +7,7 @@ import numpy as np
 _SHORTEST = 4
 _MOST_SEGMENTS = 48
 _WEIGHTY_SHARE = 0.8
-_CLOSE_UP = _MOST_BARS = 256
+_MOST_BARS = 256
 
 
 def combined(scores: np.ndarray, method: str) -> np.ndarray:
@@ -62,12 +62,12 @@ def weighty(segments: np.ndarray) -> np.ndarray:
     return weighty_segments(segments).repeat((segments[:, 1] - segments[:, 0]).astype(int))
 
 
-def close_up(segments: np.ndarray) -> slice:
-    """The samples around the heaviest segment, few enough to be told apart in a plot."""
+def close_up(segments: np.ndarray, samples: int = 256) -> slice:
+    """The samples around the heaviest segment: by default, few enough to be told apart in a plot."""
     left, right, _ = segments[segments[:, 2].argmax()]
     length = int(segments[-1, 1])
-    start = int(np.clip((left + right - _CLOSE_UP) // 2, 0, max(length - _CLOSE_UP, 0)))
-    return slice(start, min(start + _CLOSE_UP, length))
+    start = int(np.clip((left + right - samples) // 2, 0, max(length - samples, 0)))
+    return slice(start, min(start + samples, length))
 
 
 def binned(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -66,11 +66,10 @@ def channel_scores(axes: Axes, found: Explanation) -> None:
 
 
 def constellation(axes: Axes, found: Explanation, row: int = 0) -> None:
-    """Every sample, with the carrier's rotation taken out where there is one, and the highest scores on top."""
-    samples, weights = found.samples[row], found.sample_scores[row]
-    points = samples * np.exp(-2j * np.pi * found.features[row].rotation * np.arange(len(samples)))
+    """With the highest scores on top."""
+    points, weights = found.features[row].constellation(found.samples[row], found.sample_scores[row])
     order, limit = np.argsort(abs(weights)), float(np.quantile(abs(weights), 0.98)) or 1.0
-    size = 16 if len(samples) <= 512 else 5
+    size = 16 if len(points) <= 1024 else 5
     axes.scatter(
         points.real[order],
         points.imag[order],
@@ -117,7 +116,7 @@ def whole_case(figure: SubFigure, case: Case) -> None:
     axes["scores"].set_title(f"Scores by {found.method.replace('_', ' ')}: red for {case.label}, blue against")
     axes["scores"].legend(**_BESIDE_TITLE)
     constellation(axes["points"], found)
-    axes["points"].set_title("Constellation, coloured by score")
+    axes["points"].set_title(f"{'Symbols' if found.features[0].symbols else 'Samples'}, coloured by score")
 
     signal(axes["close"], found, part=close_up(found.segments[0]))
     axes["close"].set_title("Around the heaviest segment")

@@ -1,11 +1,15 @@
 """An attribution map, cut down to what a screen shows of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from amclib.explanations.segments import binned, close_up, combined, weighty_segments
+from amclib.explanations.reading import read_features
+from amclib.explanations.segments import binned, close_up, combined, weighty, weighty_segments
 from amclib.stream.attribution import Attribution
+
+_KEPT_SAMPLES = 2048
 
 
 @dataclass(frozen=True)
@@ -22,15 +26,32 @@ class Sketch:
     weighty: np.ndarray
     """Rows of [left, right]."""
     close_up: slice
+    """The samples around the heaviest segment, as counted in the whole map."""
+    start: int
+    """Where `samples`, `scores` and `chosen` begin in it. They reach further to both sides."""
     samples: np.ndarray
-    """Those of `close_up`, around the heaviest segment."""
+    scores: np.ndarray
+    chosen: np.ndarray
+
+    @property
+    def close_samples(self) -> np.ndarray:
+        return self.samples[self.close_up.start - self.start : self.close_up.stop - self.start]
+
+    @cached_property
+    def constellation(self) -> tuple[np.ndarray, np.ndarray]:
+        """Points and their scores. Only a map that is looked at pays for them."""
+        return read_features(self.samples, self.chosen).constellation(self.samples, self.scores.astype(float))
 
 
 def sketch(found: Attribution) -> Sketch:
-    bars, edges = binned(combined(np.nan_to_num(found.scores), found.method))
+    scores = combined(np.nan_to_num(found.scores), found.method)
+    bars, edges = binned(scores)
     scale, part = float(abs(bars).max()) or 1.0, close_up(found.segments)
     verdict = found.explained_label, found.method, found.reading, found.reliability
-    weighty = found.segments[weighty_segments(found.segments) & (found.segments[:, 2] > 0), :2]
-    return Sketch(
-        *verdict, bars / scale, edges, found.segments / [1, 1, scale], weighty, part, found.samples[part].copy()
+    shaded = found.segments[weighty_segments(found.segments) & (found.segments[:, 2] > 0), :2]
+    wider = close_up(found.segments, _KEPT_SAMPLES)
+    kept = (
+        np.nan_to_num(each[wider])
+        for each in (found.samples, (scores / scale).clip(-1e4, 1e4).astype(np.float16), weighty(found.segments))
     )
+    return Sketch(*verdict, bars / scale, edges, found.segments / [1, 1, scale], shaded, part, wider.start, *kept)

@@ -14,6 +14,7 @@ from amclib.watch.canvas import Canvas, Picture
 from amclib.watch.sketch import Sketch, sketch
 
 MOST_ROWS, MOST_BOXES = 200, 1000
+_MOST_EARLY = 20
 _VISIBLE_GAP = 0.02
 """Of the history. A signal's bursts share a box unless they are further apart than this."""
 Key = int | tuple[str, float]
@@ -112,18 +113,18 @@ class Watch:
         box = Box(emitter.number, emitter.label, band, start, end, report.sample_rate, energy)
         _keep(self._boxes, signal_id, box, MOST_BOXES)
         if signal_id in self._early:
-            _keep(self._sketches, box.key, self._early.pop(signal_id), 2 * MOST_ROWS)
+            _keep(self._sketches, box.key, self._early.pop(signal_id), MOST_ROWS)
         return box.key
 
     def add_attribution(self, attribution: Attribution) -> None:
         report, small = attribution.report, sketch(attribution)
         with self._lock:
             if report.signal_id is None:
-                _keep(self._sketches, (report.label, report.center_frequency), small, 2 * MOST_ROWS)
+                _keep(self._sketches, (report.label, report.center_frequency), small, MOST_ROWS)
             elif report.signal_id in self._boxes:
-                _keep(self._sketches, self._boxes[report.signal_id].key, small, 2 * MOST_ROWS)
+                _keep(self._sketches, self._boxes[report.signal_id].key, small, MOST_ROWS)
             else:
-                _keep(self._early, report.signal_id, small, MOST_ROWS)
+                _keep(self._early, report.signal_id, small, _MOST_EARLY)
             self.version += 1
 
     def add_row(self, row: SpectrumRow) -> None:

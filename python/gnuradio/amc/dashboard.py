@@ -1,6 +1,7 @@
 """The Qt view as a block. Its handlers only take notes, and the widget repaints from a timer."""
 
 import time
+from typing import Any
 
 import pmt
 
@@ -39,7 +40,8 @@ class dashboard(MessageSink):
         """The widget's address, for `sip.wrapinstance`, as the stock sinks give it."""
         from PyQt5 import sip
 
-        return int(sip.unwrapinstance(self.widget))
+        unwrap: Any = sip.unwrapinstance  # its stub says that it returns nothing
+        return int(unwrap(self.widget))
 
     def flush(self) -> None:
         if self._skipped is not None:

@@ -20,7 +20,8 @@ class Boxes(pg.GraphicsObject):
     def __init__(self) -> None:
         super().__init__()
         self._boxes: list[Box] = []
-        self._now, self._selected, self._area = 0.0, None, QRectF()
+        self._now, self._area = 0.0, QRectF()
+        self._selected: Key | None = None
         self.tags: list[tuple[QRectF, Box]] = []
         """Where each label was last painted, in the view's pixels."""
         self._frames: list[tuple[QRectF, Box]] = []

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt5.QtCore import QRectF, Qt
-from PyQt5.QtGui import QColor, QPainter, QPainterPath
-from PyQt5.QtWidgets import QGraphicsPathItem, QVBoxLayout, QWidget
+from PyQt5.QtCore import QPointF, QRectF, Qt
+from PyQt5.QtGui import QColor, QPainter, QPainterPath, QPolygonF
+from PyQt5.QtWidgets import QGraphicsPathItem, QGridLayout, QSizePolicy, QVBoxLayout, QWidget
 
 from amclib.stream.detached import labels_of
 from amclib.stream.report import Report
@@ -14,7 +14,7 @@ from amclib.watch.watch import Entry
 
 from . import theme
 
-_BARS = 5
+_BARS, _MOST_POINTS, _LEAST_PLOT = 4, 1024, 90
 _METHODS = {"integrated_gradients": "Integrated Gradients", "deeplift": "DeepLIFT", "lime": "LIME", "shap": "SHAP"}
 
 
@@ -45,6 +45,32 @@ class _Probabilities(QWidget):
                 painter.drawText(line, int(middle) | int(Qt.AlignmentFlag.AlignRight), f"{probability:.1%}")
 
 
+class _Constellation(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.points, self._scores = np.empty(0, complex), np.empty(0)
+
+    def show_points(self, points: np.ndarray, scores: np.ndarray) -> None:
+        self.points, self._scores = points[:_MOST_POINTS], scores[:_MOST_POINTS]
+        self.update()
+
+    def paintEvent(self, _event: object) -> None:
+        side = min(self.width(), self.height())
+        pixels = self.points * (side / 2 - 4) / (abs(self.points).max(initial=0) or 1)
+        usual = abs(self._scores).sum() / max(len(self._scores), 1)
+        strong = abs(self._scores) > usual
+        with QPainter(self) as painter:
+            painter.translate(self.width() / 2, side / 2)
+            painter.fillRect(QRectF(-side / 2, -side / 2, side, side), QColor(theme.PANEL))
+            for colour, chosen in (
+                (theme.DIM, ~strong),
+                (theme.AGAINST, strong & (self._scores < 0)),
+                (theme.FOR, strong & (self._scores > 0)),
+            ):
+                painter.setPen(pg.mkPen(colour, width=2))
+                painter.drawPoints(QPolygonF([QPointF(z.real, -z.imag) for z in pixels[chosen].tolist()]))
+
+
 class _ShadedPlot(pg.PlotWidget):
     """Curves over the weighty segments."""
 
@@ -52,7 +78,7 @@ class _ShadedPlot(pg.PlotWidget):
         super().__init__(background=theme.BACKGROUND, axisItems={"bottom": theme.RoundAxis("bottom", 55)})
         plot = theme.tidy(self.getPlotItem())
         plot.hideAxis("left")
-        self.setMinimumHeight(70)
+        self.setSizePolicy(QSizePolicy.Ignored, QSizePolicy.Ignored)
         self.curves, self._shade = curves, QGraphicsPathItem()
         self._shade.setBrush(pg.mkBrush(255, 209, 102, 40))
         self._shade.setPen(pg.mkPen(None))
@@ -74,36 +100,46 @@ class _Map(QWidget):
         self.reading.setStyleSheet(f"color: {theme.SELECTED}; font-weight: bold")
         self._legend = theme.text_label("note")
         self._bars = pg.ImageItem(axisOrder="row-major")
-        self._bars.setLookupTable(
-            np.array([(0, 0, 0, 0), *(QColor(colour).getRgb() for colour in (theme.FOR, theme.AGAINST))], np.uint8)
-        )
-        self.scores = _ShadedPlot(pg.PlotCurveItem(pen=theme.TEXT))
+        shades = [(*QColor(colour).getRgb()[:3], 190) for colour in (theme.FOR, theme.AGAINST)]
+        self._bars.setLookupTable(np.array([(0, 0, 0, 0), *shades], np.uint8))
+        self.scores = _ShadedPlot(pg.PlotCurveItem(pen=pg.mkPen(theme.TEXT, width=2)))
         self.scores.addItem(self._bars)
         self.scores.curves[0].setZValue(1)
         self.samples = _ShadedPlot(*(pg.PlotCurveItem(pen=pen, antialias=True) for pen in (theme.TEXT, theme.TRACE)))
-        layout = QVBoxLayout(self)
+        self.constellation = _Constellation()
+        layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        close_up = theme.text_label("note", "I and Q around the heaviest segment")
-        for widget in (self.reading, self.verdict, self._legend, self.scores, close_up, self.samples):
-            layout.addWidget(widget, int(isinstance(widget, _ShadedPlot)))
+        wide: list[QWidget] = [self.reading, self.verdict, self._legend, self.scores]
+        narrow: dict[str, QWidget] = {"I and Q, close up": self.samples, "Constellation": self.constellation}
+        for row, widget in enumerate(wide):
+            layout.addWidget(widget, row, 0, 1, 2)
+        for column, (name, plot) in enumerate(narrow.items()):
+            layout.addWidget(theme.text_label("note", name), 4, column)
+            layout.addWidget(plot, 5, column)
+            layout.setColumnStretch(column, 1)
+        for row, share in ((3, 5), (5, 4)):
+            layout.setRowStretch(row, share)
+            layout.setRowMinimumHeight(row, _LEAST_PLOT)
 
     def show_sketch(self, sketch: Sketch) -> None:
         self.reading.setText(sketch.reading[:1].upper() + sketch.reading[1:])
         self.verdict.setText(f"Reliability {sketch.reliability:.2f}, by {_METHODS.get(sketch.method, sketch.method)}")
-        self._legend.setText(f"Scores for {sketch.label} (orange) and against (blue), with the weighty segments shaded")
+        self._legend.setText(f"Scores for {sketch.label} (orange) and against (blue). The weighty segments are shaded")
         # Qt fills a curve of many steps slowly, and scales a small image at once.
         low = min(float(sketch.bars.min()), -0.1)
         heights, area = np.linspace(low, 1, 128)[:, None], QRectF(0, low, int(sketch.edges[-1]), 1 - low)
         shades = ((heights >= 0) & (heights < sketch.bars)) + 2 * ((heights < 0) & (heights > sketch.bars))
         self._bars.setImage(shades.astype(np.uint8), levels=(0, 3))
         self._bars.setRect(area)
-        self.scores.curves[0].setData(sketch.segments[:, :2].ravel(), sketch.segments[:, 2].clip(low, 1).repeat(2))
+        levels = sketch.segments[:, 2].clip(low, 1).repeat(2)
+        self.scores.curves[0].setData(sketch.segments[:, :2].ravel(), levels, connect="pairs")
         self.scores.frame(sketch.weighty, area)
-        samples, first = np.nan_to_num(sketch.samples), sketch.close_up.start
+        samples, first = sketch.close_samples, sketch.close_up.start
         for curve, values in zip(self.samples.curves, (samples.real, samples.imag), strict=True):
             curve.setData(first + np.arange(len(samples)), values)
         reach = 1.1 * float(abs(samples).max(initial=0)) or 1
         self.samples.frame(sketch.weighty, QRectF(first, -reach, len(samples), 2 * reach))
+        self.constellation.show_points(*sketch.constellation)
 
 
 class Details(QWidget):
@@ -124,7 +160,6 @@ class Details(QWidget):
         layout.addSpacing(10)
         layout.addWidget(self.map, 1)
         layout.addWidget(self._no_map, 1)
-        self.setMinimumWidth(300)
         self.show_signal(None, None, None)
 
     def show_signal(self, entry: Entry | None, report: Report | None, sketch: Sketch | None) -> None:

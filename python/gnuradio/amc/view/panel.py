@@ -3,7 +3,7 @@
 import time
 
 from PyQt5.QtCore import Qt, QTimer
-from PyQt5.QtWidgets import QApplication, QHBoxLayout, QSplitter, QVBoxLayout, QWidget
+from PyQt5.QtWidgets import QApplication, QHBoxLayout, QScrollArea, QSplitter, QVBoxLayout, QWidget
 
 from amclib.errors import InputError
 from amclib.outputs.losses import Losses
@@ -43,13 +43,18 @@ class Panel(QWidget):
         self.setStyleSheet(theme.STYLE)
         self.setWindowTitle(name or "gr-amc")
         self.setMinimumSize(760, 480)
+        side = QScrollArea()
+        side.setWidgetResizable(True)
+        side.setFrameShape(QScrollArea.NoFrame)
+        side.setMinimumWidth(300)
+        side.setWidget(self.details)
         left, both = QSplitter(Qt.Orientation.Vertical), QSplitter()
-        for splitter, parts in ((left, (self.waterfall, self.table)), (both, (left, self.details))):
+        for splitter, parts in ((left, (self.waterfall, self.table)), (both, (left, side))):
             for part in parts:
                 splitter.addWidget(part)
             splitter.setHandleWidth(1)
         left.setSizes([6600, 3400])
-        both.setSizes([7100, 2900])
+        both.setSizes([7000, 3000])
         self.waterfall.hide()  # a classifier has no spectrum
         self.status.setAlignment(Qt.AlignmentFlag.AlignRight)
         heading, layout = QHBoxLayout(), QVBoxLayout(self)

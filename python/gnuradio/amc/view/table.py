@@ -17,11 +17,11 @@ _COLUMNS: list[tuple[str, str, Callable[[Entry], str]]] = [
     ("Confidence", "", lambda e: f"{e.confidence:.0%}"),
     ("Count", "", lambda e: "" if e.count is None else str(e.count)),
     ("Period", "10.00 s", lambda e: "" if e.period is None else f"{e.period:.4g} s"),
-    ("Seen (s)", "0.0 to 1000.0", lambda e: f"{e.first_seen:.1f} to {e.last_seen:.1f}"),
+    ("Seen (s)", "0.0 to 10.0", lambda e: f"{e.first_seen:.1f} to {e.last_seen:.1f}"),
     ("Measurements", "", lambda e: e.measurements),
 ]
 _WORDS = ("Label", "Measurements")
-_PADDING = 26
+_PADDING = 24
 
 
 def _alignment(heading: str) -> int:
@@ -73,7 +73,8 @@ class Table(QTableWidget):
                 item.setTextAlignment(_alignment(heading))
             if (text := text_of(entry)) != item.text():
                 item.setText(text)
-                if self.columnWidth(column) < (needed := min(self._width(text), 400)):
+                # The last column takes what is left. The side panel gives its whole text.
+                if column < len(_COLUMNS) - 1 and self.columnWidth(column) < (needed := min(self._width(text), 400)):
                     self.setColumnWidth(column, needed)
 
     def _chosen(self) -> None:

@@ -19,8 +19,10 @@ QTableWidget::item {{ border: none; padding: 0 8px }}
 QTableWidget::item:selected {{ background: #3a3521; color: {SELECTED} }}
 QHeaderView::section {{ background: {BACKGROUND}; color: {DIM}; border: none; border-bottom: 1px solid {RULE};
     padding: 4px 11px }}
-QScrollBar {{ background: {PANEL} }}
-QScrollBar::handle {{ background: {RULE} }}
+QScrollBar {{ background: {PANEL}; width: 10px; height: 10px }}
+QScrollBar::handle {{ background: {RULE}; border-radius: 4px; min-width: 24px; min-height: 24px }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0 }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none }}
 """
 
 

@@ -1,0 +1,58 @@
+"""What each method of explanation costs through the library, a block and the command."""
+
+import argparse
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from captum.attr import IntegratedGradients
+from gnuradio import amc
+
+import amclib
+from amclib.explanations.methods import METHODS
+from baselines import reference_cnn, save_reference
+from speed import RATE, command, flowgraph_rate, scene, seconds
+
+SAMPLES = 1 << 24
+
+
+def library(folder: Path) -> None:
+    shipped, network = amclib.load_model(), reference_cnn()
+    windows = scene("QPSK")[: 128 * 128].reshape(-1, 128)
+    planar = shipped.prepare(windows)[0][:, 0]
+    captum = seconds(lambda: IntegratedGradients(network).attribute(planar, target=0, internal_batch_size=256))
+    same = seconds(partial(amclib.explain, amclib.load_model(save_reference(folder)), windows))
+    print(f"128 windows. Captum's Integrated Gradients on the reference CNN {captum:.2f} s, ours {captum / same:.1f}x")
+    for method in METHODS:
+        took = seconds(partial(amclib.explain, shipped, windows, method))
+        print(f"{method:21} shipped model {took * 1e3:5.0f} ms, {captum / took:5.1f}x that of Captum", flush=True)
+
+
+def block(_folder: Path) -> None:
+    """The rate without maps is taken again beside each method, since a machine's speed drifts."""
+    cases = [("classifier", amc.classifier, scene("QPSK"), method) for method in METHODS]
+    for name, make, iq, method in [*cases, ("scanner", amc.scanner, scene("band"), "integrated_gradients")]:
+        count = SAMPLES * (4 if name == "scanner" else 1)
+        plain = flowgraph_rate(partial(make, RATE), iq, count, ("class",))
+        explained = flowgraph_rate(partial(make, RATE, explain_method=method), iq, count)
+        print(f"{name:11}{method:21} {explained / plain:4.0%} of the {plain / 1e6:.1f} MS/s without maps", flush=True)
+
+
+def commands(folder: Path) -> None:
+    scene("QPSK")[: 1 << 16].tofile(path := folder / "small.cf32")
+    plain = command("scan", path, "--rate", "1M")[0]
+    for method in METHODS:
+        took = command("explain", path, "--rate", "1M", "--method", method, "-o", folder / "small.html")[0]
+        print(f"{method:21} {took:.1f} s, {took / plain:.1f} times as long as scan", flush=True)
+
+
+def main() -> None:
+    parts = {"library": library, "block": block, "command": commands}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("part", choices=parts)
+    with tempfile.TemporaryDirectory() as folder:
+        parts[parser.parse_args().part](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
