@@ -34,6 +34,30 @@ parameters:
   options: [cpu, cuda]
   option_labels: [CPU, GPU (CUDA)]
   hide: part
+- id: threshold_db
+  label: Least SNR (dB)
+  category: Filters
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if threshold_db else 'part' }
+- id: ignore
+  label: Ignored Ranges
+  category: Filters
+  dtype: raw
+  default: '[]'
+  hide: ${ 'none' if ignore else 'part' }
+- id: only_labels
+  label: Only Labels
+  category: Filters
+  dtype: string
+  default: ''
+  hide: ${ 'none' if only_labels else 'part' }
+- id: min_confidence
+  label: Least Confidence
+  category: Filters
+  dtype: real
+  default: '0'
+  hide: ${ 'none' if min_confidence else 'part' }
 - id: explain_rate
   label: Maps per Second
   category: Explanation
@@ -86,6 +110,9 @@ asserts:
 - ${ samp_rate >= 1 }
 - ${ explain_rate >= 0 }
 - ${ 0.001 <= report_interval <= 3600 }
+- ${ 0 <= threshold_db <= 200 }
+- ${ 0 <= min_confidence <= 1 }
+- ${ isinstance(ignore, str) or all(len(ends) == 2 for ends in ignore) }
 - ${ not model or model.lower().endswith(('.safetensors', '.pt', '.pth', '.pt2')) }
 
 templates:
@@ -93,12 +120,17 @@ templates:
   make: >-
     amc.scanner(${samp_rate}, center_freq=${center_freq}, model=${model}, report_interval=${report_interval},
     explain_rate=${explain_rate}, explain_method='${explain_method}', live=${live}, device='${device}',
-    explain_label=${explain_label}, explain_channels='${explain_channels}')
+    explain_label=${explain_label}, explain_channels='${explain_channels}', threshold_db=${threshold_db},
+    ignore=${ignore}, only_labels=${only_labels}, min_confidence=${min_confidence})
   callbacks:
   - set_samp_rate(${samp_rate})
   - set_center_freq(${center_freq})
   - set_explain_rate(${explain_rate})
   - set_model(${model})
+  - set_threshold_db(${threshold_db})
+  - set_ignore(${ignore})
+  - set_only_labels(${only_labels})
+  - set_min_confidence(${min_confidence})
 
 documentation: |-
   Finds each signal in a band, tunes to it, and names its modulation.
@@ -108,7 +140,7 @@ documentation: |-
     cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
 
   Output:
-    class: a PDU for each report, with signal_id, label, confidence, frequency, bandwidth and SNR. The vector holds the probabilities.
+    class: a PDU for each report, with signal_id, label, confidence, frequency, bandwidth and SNR, and what could be measured of symbol rate, shift and pulse widths. The vector holds the probabilities.
     attribution: the scores behind a decision, with its segments, reading and reliability.
     signal: each report's samples, tuned and decimated, for a demodulator or the Collector.
     spectrum: the rows of a waterfall, in dB.
@@ -118,6 +150,10 @@ documentation: |-
     Report Interval: seconds between the reports of a signal that goes on.
     Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
     Live Radio: drop maps, and then samples, rather than make the source wait.
+    Least SNR: leave out weaker signals. 0 reports all that are detected.
+    Ignored Ranges: pairs in Hz, such as [(433.8e6, 434e6)].
+    Only Labels: such as OOK, CPFSK. Empty reports every label.
+    Least Confidence: from 0 to 1.
     Maps per Second: the most maps in a second of signal.
     Method, Channels: how the scores are made, and for what.
     Label: explain this label, not the likeliest.

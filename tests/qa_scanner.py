@@ -1,13 +1,16 @@
 import math
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pmt
 from gnuradio import amc, blocks, gr_unittest
 from gnuradio.amc import pdus
 
+import networks
 import signals
 from amclib.errors import InputError
-from flowgraphs import build, play, tag
+from flowgraphs import build, messages, paced, play, tag, wait_for_more, wait_until
 
 RATE = 1e6
 STEADY = signals.shifted(signals.psk(200_000, sps=20), -0.25)
@@ -62,6 +65,47 @@ class qa_scanner(gr_unittest.TestCase):
             self.assertTrue(pmt.equal(write(read(store.get_message(0))), store.get_message(0)))
             for wrong in (pmt.from_long(1), pmt.cons(pmt.to_pmt({"label": 3}), pmt.make_f32vector(2, 0))):
                 self.assertRaises(InputError, read, wrong)
+
+    def test_a_model_is_swapped_in_with_no_sample_lost(self):
+        block = amc.scanner(RATE, report_interval=0.05)
+        top, (classes, _) = build(block, blocks.vector_source_c(signals.noisy(STEADY), True), paced(RATE))
+        top.start()
+        wait_for_more(classes)
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "bad.safetensors").write_bytes(b"half a model")
+            with self.assertLogs("gnuradio.amc", "ERROR"):
+                self.assertFalse(block.set_model(f"{folder}/bad.safetensors").result())
+            wait_for_more(classes)
+            own = networks.save(networks.cnn(), Path(folder))
+            block.to_basic_block()._post(pmt.intern("cmd"), pmt.cons(pmt.intern("model"), pmt.intern(str(own))))
+            wait_until(lambda: messages(classes)[-1]["labels"] == networks.LABELS)
+        block.set_model("")
+        wait_until(lambda: messages(classes)[-1]["label"] == "QPSK")
+        top.stop()
+        top.wait()
+        found = messages(classes)
+        self.assertEqual([pdu["start_offset"] for pdu in found[1:]], [pdu["end_offset"] for pdu in found[:-1]])
+        for pdu in found:
+            self.assertEqual(len(pdu["labels"]), len(pdu["vector"]))
+            self.assertIn(pdu["label"], [pdu["labels"][pdu["vector"].argmax()], "unknown"])
+
+    def test_a_command_has_one_decision_explained(self):
+        block = amc.scanner(RATE, explain_rate=0)
+        block.to_basic_block()._post(pmt.intern("cmd"), pmt.cons(pmt.intern("explain"), pmt.PMT_T))
+        classes, maps = play(block, BAND)
+        self.assertEqual([pdu["end_offset"] for pdu in maps], [classes[0]["end_offset"]])
+
+    def test_each_filter_has_a_setter(self):
+        both = {"QPSK", "CPFSK"}
+        for name, value, left in [
+            ("threshold_db", 60, set()),
+            ("ignore", [(-3e5, -2e5)], {"CPFSK"}),
+            ("only_labels", "qpsk, FM", {"QPSK"}),
+            ("min_confidence", 0.1, both),
+        ]:
+            getattr(block := amc.scanner(RATE), f"set_{name}")(value)
+            self.assertEqual({pdu["label"] for pdu in play(block, BAND, ports=["class"])[0]}, left)
+        self.assertRaisesRegex(InputError, "APSK", block.set_only_labels, ["APSK"])
 
     def test_an_empty_stream_ends(self):
         self.assertEqual(play(amc.scanner(RATE), []), [[], []])

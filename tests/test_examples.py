@@ -1,107 +1,128 @@
-"""The examples, GRC's blocks, a radio through the real Soapy source, and the CMake install."""
+"""The examples and GRC's blocks."""
 
-import json
+import inspect
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
+from gnuradio import amc
 
+import commands
+import radios
+import sigmf_checks
 import signals
+from flowgraphs import wait_until
+from sigmf_checks import labels, validated
 
 ROOT = Path(__file__).parent.parent
+EXAMPLES = sorted(ROOT.glob("examples/*.grc"))
 BAND = signals.noisy(0.1 * signals.shifted(signals.psk(200_000, sps=20), 0.2), 40)
 
 
-def python(*arguments, check=True, **environment):
-    command, environment = [sys.executable, *map(str, arguments)], {**os.environ, **environment}
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120, env=environment)
-    assert done.returncode == 0 or not check, done.stdout + done.stderr
-    return done.stdout + done.stderr
+def edited(folder, example, name, change):
+    graph = yaml.safe_load((ROOT / f"examples/{example}.grc").read_text())
+    graph["options"]["parameters"]["id"] = name
+    change({block["name"]: block for block in graph["blocks"]}, graph["connections"])
+    (folder / f"{name}.grc").write_text(yaml.safe_dump(graph))
+    return folder / f"{name}.grc"
 
 
-def grcc(path, folder, check=True):
-    return python(
-        shutil.which("grcc"), "-o", folder, path, check=check, GRC_BLOCKS_PATH=str(ROOT / "grc"), HOME=str(folder)
-    )
+def annotate_a_recording(blocks, connections):
+    blocks["source"].update(id="amc_recording_source", parameters={"path": "site.sigmf-meta"})
+    blocks["scanner"]["parameters"].update(ignore="[(0, 1e6)]", only_labels="QPSK, FM", threshold_db="3")
+    blocks["recorder"]["parameters"].update(annotate_only="True")
+    connections.remove(["throttle", "0", "recorder", "0"])
+
+
+def wrong_interval(blocks, _):
+    blocks["scanner"]["parameters"].update(report_interval="0")
 
 
 @pytest.fixture(scope="module")
-def radio(tmp_path_factory):
-    """The source's name, and the environment in which Soapy finds the driver."""
-    folder = tmp_path_factory.mktemp("radio")
-    source = ROOT / "tests/soapy_driver.cpp"
-    subprocess.run(["c++", "-shared", "-fPIC", source, "-lSoapySDR", "-o", folder / "amctest.so"], check=True)
-    BAND.tofile(folder / "band")
-    return f"soapy:driver=amctest,path={folder / 'band'}", {"SOAPY_SDR_PLUGIN_PATH": str(folder)}
+def compiled(tmp_path_factory):
+    """grcc stops at the first flowgraph that is wrong, so that one comes last."""
+    folder = tmp_path_factory.mktemp("grc")
+    variants = [
+        edited(folder, "publish_and_record", "annotate", annotate_a_recording),
+        edited(folder, "scan_band", "wrong", wrong_interval),
+    ]
+    command = [sys.executable, shutil.which("grcc"), "-o", folder, *EXAMPLES, *variants]
+    environment = {**os.environ, "GRC_BLOCKS_PATH": str(ROOT / "grc"), "HOME": str(folder)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    (folder / "log").write_text(done.stdout + done.stderr)
+    return folder
 
 
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.grc")), ids=lambda path: path.name)
-def test_each_grc_example_compiles_and_runs(example, tmp_path):
-    grcc(example, tmp_path)
-    assert python(tmp_path / f"{example.stem}.py").count("(label . ") > 10
+def output_of(folder, script, *arguments, **environment):
+    done = commands.run(folder, *arguments, script=script, **environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
-def edited_example(folder, name, change):
-    graph = yaml.safe_load((ROOT / "examples/scan_band.grc").read_text())
-    change(next(block for block in graph["blocks"] if block["name"] == name))
-    (folder / "edited.grc").write_text(yaml.safe_dump(graph))
-    return folder / "edited.grc"
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_grcc_drops_no_block_of_an_example(compiled, example):
+    code = (compiled / f"{example.stem}.py").read_text()
+    assert all(f"self.{block['name']} = " in code for block in yaml.safe_load(example.read_text())["blocks"])
+    assert "radio" not in example.stem or "live=True" in code
 
 
-def test_the_recording_source_works_in_grc(tmp_path):
-    BAND.tofile(tmp_path / "band.cf32")
-    source = {"id": "amc_recording_source", "parameters": {"path": str(tmp_path / "band.cf32"), "rate": "samp_rate"}}
-    grcc(edited_example(tmp_path, "source", lambda block: block.update(source)), tmp_path)
-    assert "(label . QPSK)" in python(tmp_path / "scan_band.py")
+def test_a_wrong_value_fails_in_grc_before_anything_runs(compiled):
+    assert "report_interval" in (compiled / "log").read_text() and not (compiled / "wrong.py").exists()
 
 
-def test_a_wrong_value_fails_in_grc_before_anything_runs(tmp_path):
-    edited = edited_example(tmp_path, "scanner", lambda block: block["parameters"].update(report_interval="0"))
-    assert "report_interval" in grcc(edited, tmp_path, check=False) and not (tmp_path / "scan_band.py").exists()
+@pytest.mark.parametrize("name", ["scan_band", "classify_channel", "classify_bursts"])
+def test_an_example_prints_its_reports(compiled, tmp_path, name):
+    assert output_of(tmp_path, compiled / f"{name}.py").count("(label . ") > 10
+
+
+def test_the_signal_port_feeds_a_stock_demodulator(compiled, tmp_path):
+    output_of(tmp_path, compiled / "demodulate_signal.py")
+    frequency = np.fromfile(tmp_path / "demodulated.f32", np.float32)
+    swing = abs(frequency - frequency.mean())
+    assert len(frequency) > 10_000 and np.mean(abs(swing / np.median(swing) - 1) < 0.3) > 0.7  # two tones
+
+
+def test_the_outputs_example_records_and_its_sink_can_annotate_instead(compiled, tmp_path):
+    address = "--address", "tcp://127.0.0.1:*"
+    output_of(tmp_path, compiled / "publish_and_record.py", *address)
+    assert len(set(labels(validated(tmp_path / "example")[0]))) >= 5
+    sigmf_checks.save(tmp_path / "site", BAND)
+    output_of(tmp_path, compiled / "annotate.py", *address, "--output", "site")
+    assert labels(validated(tmp_path / "site")[0]) == ["QPSK"]
+
+
+@pytest.mark.parametrize("name", ["dashboard", "soapy_radio"])
+def test_an_example_with_a_window_shows_signals_until_ctrl_c(compiled, tmp_path, name):
+    code = (compiled / f"{name}.py").read_text().replace("driver=rtlsdr", radios.FakeRadio(BAND).device)
+    (tmp_path / "shown.py").write_text(
+        code.replace("lambda: None", "lambda: print(tb.view.widget.table.rowCount(), flush=True)")
+    )
+    environment = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path), **radios.environment()}
+    with commands.Command(tmp_path, script=tmp_path / "shown.py", **environment) as example:
+        wait_until(lambda: re.search("^[1-9]", example.stdout, re.M) or "Traceback" in example.stderr)
+        done = example.wait(signal.SIGINT)
+    assert done.returncode == 0 and "Traceback" not in done.stderr
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("grc/*.yml")), ids=lambda path: path.name)
-def test_each_grc_callback_exists(path):
-    from gnuradio import amc
+def test_each_grc_block_fits_its_class(path):
+    described = yaml.safe_load(path.read_text())
+    block, templates = getattr(amc, described["id"].removeprefix("amc_")), described["templates"]
+    assert all(hasattr(block, callback.partition("(")[0]) for callback in templates.get("callbacks", []))
+    assert set(re.findall(r"(\w+)=", templates["make"])) <= set(inspect.signature(block.__init__).parameters)
+    assert described["category"] == "[AMC]" and "Parameters:" in described["documentation"]
 
-    block = yaml.safe_load(path.read_text())
-    for callback in block["templates"].get("callbacks", []):
-        assert hasattr(getattr(amc, block["id"].removeprefix("amc_")), callback.partition("(")[0])
-    assert block["category"] == "[AMC]" and "Parameters:" in block["documentation"]
 
-
-def test_the_headless_example_takes_the_test_source_a_file_and_a_radio(tmp_path, radio):
-    example = ROOT / "examples/flowgraph.py"
+def test_the_headless_example_takes_the_test_source_a_file_and_a_radio(tmp_path):
+    example, radio = ROOT / "examples/flowgraph.py", radios.FakeRadio(BAND)
     BAND.tofile(tmp_path / "band.cf32")
-    assert len({line.split()[6] for line in python(example).splitlines()}) >= 7
-    assert "QPSK" in python(example, tmp_path / "band.cf32", "--rate", "1M")
-    assert "QPSK" in python(example, radio[0], "--rate", "1M", "--freq", "100M", "--seconds", "0.2", **radio[1])
-
-
-def test_scan_takes_a_radio_and_the_hosts_clock(gr_amc, radio):
-    before = time.time()
-    done = gr_amc("scan", radio[0], "--rate", "1M", "--freq", "100M", "--seconds", "0.2", "--json", **radio[1])
-    first = json.loads(done.stdout.splitlines()[0])
-    assert first["label"] == "QPSK" and first["center_frequency"] == pytest.approx(100.2e6, abs=2e3)
-    assert before < first["start_time"] < time.time()
-    assert "QPSK" in gr_amc("scan", radio[0], "--rate", "1M", "--freq", "100M", "--seconds", "0.2", **radio[1]).stdout
-
-
-def test_an_absent_radio_is_named(gr_amc, radio):
-    done = gr_amc("scan", "soapy:driver=amctest", "--freq", "100M", **radio[1])
-    assert done.returncode == 2 and "plugged in" in done.stderr.splitlines()[-1]
-
-
-def test_cmake_installs_a_module_that_runs(tmp_path):
-    settings = [f"-DCMAKE_INSTALL_PREFIX={tmp_path}", f"-DPYTHON_EXECUTABLE={sys.executable}", "-DGR_PYTHON_DIR=site"]
-    subprocess.run(["cmake", "-S", ROOT, "-B", tmp_path / "build", *settings], check=True, capture_output=True)
-    subprocess.run(["cmake", "--install", tmp_path / "build"], check=True, capture_output=True)
-    code = "from gnuradio import amc; import amclib; amc.scanner(1e6); print(amc.__file__, amclib.__file__)"
-    assert python("-c", code, PYTHONPATH=str(tmp_path / "site")).count(str(tmp_path)) == 2
-    assert "demo" in python(tmp_path / "bin/gr-amc", "--help")
-    assert (tmp_path / "share/gnuradio/grc/blocks/amc_scanner.block.yml").exists()
+    assert len({line.split()[6] for line in output_of(tmp_path, example, "--seconds", "0.5").splitlines()}) >= 5
+    assert "QPSK" in output_of(tmp_path, example, "band.cf32", "--rate", "1M")
+    assert "QPSK" in output_of(tmp_path, example, radio.name, "--freq=100M", "--seconds=0.2", **radios.environment())

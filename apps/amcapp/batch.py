@@ -7,14 +7,13 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import cast
 
 import click
 
 from amcapp import pools
-from amcapp.file_scan import Outcome, Task, scan_file
+from amcapp.file_scan import Listener, Outcome, Task, scan_file
 from amcapp.progress import progress_bar
-from amcapp.results import Results
+from amcapp.results import Results, tell_collected
 from amcapp.summary import Cells, SignalSummary, emitter_cells, plain, tabulate
 from amclib.errors import InputError
 from amclib.stream.workers import usable_cores
@@ -27,7 +26,8 @@ _ROWS_AT_ONCE = 500
 def scan_files(files: list[Path], task: Task, jobs: int | None, scheduler: str | None) -> None:
     """Results come in the order of `files`. A bad one is named, the rest go on, and the exit status is then 2."""
     _check(task, scheduler)
-    failures, has_losses, rows = 0, False, cast(list[Cells], [])
+    failures, has_losses = 0, False
+    rows: list[Cells] = []
     with Results(task.writing) as results:
         if task.writing.sigmf:
             task.writing.sigmf.mkdir(exist_ok=True)
@@ -68,9 +68,14 @@ def _check(task: Task, scheduler: str | None) -> None:
 def _outcomes(
     files: list[Path], task: Task, jobs: int | None, scheduler: str | None, results: Results
 ) -> Generator[Outcome, None, None]:
-    listener = None
+    listener: Listener | None = None
     if task.writing.collect:
-        jobs = 1
+        from amclib.labelling.collection import Collection
+
+        collection = Collection(task.writing.collect)
+        results.callback(tell_collected, collection)
+        results.callback(collection.losses.flush)
+        jobs, listener = 1, collection.add
     if scheduler:  # its workers run in other folders
         folders = {name: path.absolute() for name in ("sigmf", "extract") if (path := getattr(task.writing, name))}
         model = task.model and str(Path(task.model).expanduser().absolute())

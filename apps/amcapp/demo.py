@@ -39,14 +39,16 @@ def demo(seconds: float | None, seed: int, snr: float, model: str, device: str, 
     from amcapp.progress import live_table
     from amcapp.request import Writing
     from amcapp.results import Results
+    from amcapp.startup import without_collection
     from amcapp.window import open_dashboard
     from amclib.scan.emitters import Emitters
 
     seconds = seconds or (0 if gui else _SECONDS)
     with Results(Writing()) as results:
         view = open_dashboard("gr-amc: a simulated band") if gui else None
-        source, found = amc.test_source(RATE, "band", snr, seconds, seed), Emitters()
-        scanner = amc.scanner(RATE, center_freq=CENTRE, model=model, device=device)
+        with without_collection():
+            source, found = amc.test_source(RATE, "band", snr, seconds, seed), Emitters()
+            scanner = amc.scanner(RATE, center_freq=CENTRE, model=model, device=device)
         scanner.add_listener(found.add)
         graph, console = flowgraph.Flowgraph(source, flowgraph.throttle(RATE), scanner), results.console
         if view:

@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from amcapp.request import Reading, Writing
 from amcapp.results import in_file_terms
+from amcapp.startup import without_collection
 from amclib.errors import InputError, first_line
 from amclib.scan.filters import Filters
 from amclib.stream.detached import detached
 from amclib.stream.report import Report
 from amclib.stream.tuning import Tuning
+from amclib.stream.workers import use_one_torch_thread
 
 if TYPE_CHECKING:
     from amclib.models.model import Model
@@ -47,10 +49,8 @@ def scan_file(task: Task, path: Path, name: str, listener: Listener | None = Non
 
     What is wrong with the file goes into the outcome. What would be wrong with any file is raised.
     """
-    from amclib.stream.workers import use_one_torch_thread
-
-    use_one_torch_thread()
     model, outcome = _model(task.model, task.device, _stamp(task.model)), Outcome()
+    use_one_torch_thread()
     task.filters.check_labels(model.labels)
     try:
         _scan(task, model, path, name, listener, outcome)
@@ -68,7 +68,8 @@ def _stamp(model: str) -> float:
 
 @lru_cache(1)
 def _model(path: str, device: str, _stamp: float) -> "Model":
-    from amclib.models.load import load_model
+    with without_collection():
+        from amclib.models.load import load_model
 
     return load_model(path, device)
 

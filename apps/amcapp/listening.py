@@ -13,7 +13,8 @@ from gnuradio import amc, blocks, gr
 from amcapp import flowgraph
 from amcapp.progress import live_table, progress_bar
 from amcapp.request import Reading, Writing, is_radio
-from amcapp.results import Results, in_file_terms
+from amcapp.results import Results, in_file_terms, tell_collected
+from amcapp.startup import without_collection
 from amcapp.summary import ChannelSummary, SignalSummary
 from amclib.outputs.background import Background
 from amclib.stream.report import Report
@@ -42,7 +43,8 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         opened = amc.open_source(source, **arguments)
         is_endless = opened.playback is None or opened.playback.recording.length is None
         view = _dashboard(source, opened, reading) if writing.gui else None
-        block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live)
+        with without_collection():
+            block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live)
         between = []
         if opened.live and reading.duration:
             between.append(blocks.head(gr.sizeof_gr_complex, max(round(reading.duration * opened.samp_rate), 1)))
@@ -108,7 +110,8 @@ def _save_sigmf(
 
 def _save_signals(block: Any, graph: flowgraph.Flowgraph, results: Results, writing: Writing) -> None:
     if writing.collect:
-        graph.subscribe(amc.collector(str(writing.collect)), "signal")
+        graph.subscribe(collector := amc.collector(str(writing.collect)), "signal")
+        results.callback(tell_collected, collector.collection)
     if not writing.extract:
         return
     from amclib.scan.extraction import SIGMF, Extractor
@@ -138,7 +141,7 @@ def _display(opened: "Source", is_endless: bool, results: Results, summary: Summ
 
 @contextmanager
 def _progress(opened: "Source", shown: bool) -> Iterator[Tick]:
-    with progress_bar("Reading", opened.playback and opened.playback.length, shown) as advance:
+    with progress_bar("Reading", opened.playback.length if opened.playback else None, shown) as advance:
         yield lambda: advance(opened.block.samples_played)
 
 

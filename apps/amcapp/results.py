@@ -1,6 +1,8 @@
 """Where a command's reports go: standard output, a CSV file and ZeroMQ."""
 
+import logging
 import os
+import shlex
 import signal
 import sys
 from contextlib import ExitStack
@@ -18,6 +20,7 @@ from amclib.outputs.losses import Losses
 from amclib.stream.report import Report
 
 if TYPE_CHECKING:
+    from amclib.labelling.collection import Collection
     from amclib.recordings.playback import Playback
 
 _WAITING_CHARACTERS = 1 << 21
@@ -40,6 +43,11 @@ def in_file_terms(report: Report, playback: "Playback | None") -> Report:
         sample_rate=report.sample_rate * step,
         relative_frequency=None if relative is None else relative + playback.shift_hz,
     )
+
+
+def tell_collected(collection: "Collection") -> None:
+    advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
+    logging.getLogger("amcapp").warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
 
 
 class Results(ExitStack):

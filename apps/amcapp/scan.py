@@ -66,6 +66,14 @@ def scan(
     from amcapp.listening import listen
     from amcapp.summary import SignalSummary
 
-    chosen = {"threshold_db": threshold_db, "ignore": ranges, "only_labels": wanted, "min_confidence": min_confidence}
-    scanner = partial(amc.scanner, report_interval=interval, model=model, device=device, **chosen)
+    scanner = partial(
+        amc.scanner,
+        model=model,
+        report_interval=interval,
+        device=device,
+        threshold_db=threshold_db,
+        ignore=ranges,
+        only_labels=wanted,
+        min_confidence=min_confidence,
+    )
     listen(scanner, SignalSummary(), sources[0], reading, writing)

@@ -73,8 +73,8 @@ class Publisher:
         try:
             self._socket.send_multipart(frames, zmq.NOBLOCK)
         except zmq.Again:
-            self.losses.add(1, "reports", "a subscriber is too slow")
-            if shared:  # The others must still get it. ZeroMQ then passes the slow one over until it has caught up.
+            self.losses.add(1, "runs of reports" if shared else "reports", "a subscriber is too slow")
+            if shared:  # The others must still get it. ZeroMQ then skips the slow one, unseen, until it has caught up.
                 self._socket.set(zmq.XPUB_NODROP, 0)
                 self._socket.send_multipart(frames, zmq.NOBLOCK)
                 self._socket.set(zmq.XPUB_NODROP, 1)

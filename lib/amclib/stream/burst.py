@@ -19,6 +19,16 @@ def classify_burst(model: Model, tuning: Tuning, samples: np.ndarray, start: int
     group = windows[chosen].reshape(1, -1) if len(windows) else np.zeros((1, window), np.complex64)
     probabilities, power = model.decide(group)
     level = float(power[0]) if len(windows) else float(np.vdot(samples, samples).real) / max(len(samples), 1)
-    answer = model.answers(probabilities)[0], float(probabilities.max())
-    span = start, start + len(samples), tuning.sample_rate, decibels(level if np.isfinite(level) else 0)
-    return kind(*answer, *span, tuning.center_frequency, tuning.time_of(start), probabilities[0], group[0], model)
+    return kind(
+        label=model.answers(probabilities)[0],
+        confidence=float(probabilities.max()),
+        start_offset=start,
+        end_offset=start + len(samples),
+        sample_rate=tuning.sample_rate,
+        pwr_db=decibels(level if np.isfinite(level) else 0),
+        center_frequency=tuning.center_frequency,
+        start_time=tuning.time_of(start),
+        probabilities=probabilities[0],
+        samples=group[0],
+        model=model,
+    )

@@ -168,8 +168,8 @@ def read_attribution(pdu: Pmt) -> Attribution:
     samples, scores, segments = to_samples(entries["samples"]), to_floats(pmt.cdr(pdu)), to_floats(entries["segments"])
     if len(scores) != 2 * len(samples) or len(segments) % 3:
         raise InputError("its scores or segments don't fit its samples")
-    maps = {"samples": samples, "scores": scores.reshape(2, -1), "segments": segments.reshape(-1, 3)}
-    return Attribution(_report(entries, np.empty(0, np.float32), samples), **maps, **_read(entries, _ATTRIBUTION_KEYS))
+    report, named = _report(entries, np.empty(0, np.float32), samples), _read(entries, _ATTRIBUTION_KEYS)
+    return Attribution(report, samples=samples, scores=scores.reshape(2, -1), segments=segments.reshape(-1, 3), **named)
 
 
 def read_spectrum(pdu: Pmt) -> SpectrumRow:

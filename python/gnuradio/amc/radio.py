@@ -1,5 +1,6 @@
 """A Soapy radio whose tags can be trusted."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from itertools import chain, cycle, repeat
@@ -52,7 +53,7 @@ class Radio(gr.hier_block2):
             self._front = _Front(self.soapy, self.samp_rate, tuning, scale)
         except Exception as error:  # each driver has exceptions of its own
             raise InputError(f"soapy:{device}: {first_line(error)}") from error
-        self.soapy.set_min_output_buffer(_BUFFER_SAMPLES)
+        self.soapy.set_min_output_buffer(0, _BUFFER_SAMPLES)
         self.connect(self.soapy, self._front, self)
 
     @property
@@ -76,8 +77,7 @@ def _open(device: str) -> gr.basic_block:
     from gnuradio import soapy
 
     # Without a driver, Soapy asks every one, and some search the network.
-    arguments = dict(map(str.strip, part.split("=", 1)) for part in device.split(",") if "=" in part)
-    if not arguments.get("driver"):
+    if not re.search(r"(^|,)\s*driver\s*=\s*\w", device):
         raise InputError(f"soapy:{device}: name the radio's driver, as in soapy:driver=rtlsdr")
     try:
         return soapy.source(device, "fc32", 1, "", "", [""], [""])

@@ -20,7 +20,7 @@ from .vectors import Pmt, number
 if TYPE_CHECKING:
     from amclib.models.model import Model
 
-Listener = Callable[[list[Report]], None]
+Listener = Callable[[list[Report]], object]
 
 
 class Reporter(gateway_block):
@@ -45,7 +45,7 @@ class Reporter(gateway_block):
             "rate": lambda value: self.set_samp_rate(number(value)),
             "model": lambda value: self.set_model(tags.text(value)),
             # A push button sends false when it is let go.
-            "explain": lambda value: pmt.is_false(value) or self._explainer.request(),
+            "explain": lambda value: None if pmt.is_false(value) else self.explain_next(),
         }
 
     @property

@@ -1,0 +1,199 @@
+"""A station's figures: how soon a burst reaches a subscriber, memory in a long run, and start and stop times.
+
+python bench/station.py [latency] [soak] [command] [memory] [explaining]
+
+All but the soak run the real command or the real Soapy source, with the tests' driver in place of a radio.
+"""
+
+import argparse
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import zmq
+
+sys.path.append(str(Path(__file__).parent.parent / "tests"))
+
+import radios
+import signals
+
+RATE = 2_400_000
+COMMAND = str(Path(sys.executable).with_name("gr-amc"))
+SOAK_SAMPLES = 2_000_000_000
+
+
+def bursts() -> tuple[np.ndarray, np.ndarray]:
+    """A second of seven sensors and modems, 5 to 40 ms each, and the sample at which each ends."""
+    waves = [
+        signals.fsk(24_000, 4, 120),
+        signals.ook(96_000, 600, seed=3),
+        signals.psk(12_000, 4, 10),
+        signals.fsk(60_000, 1, 48),
+        signals.psk(48_000, 2, 100),
+        signals.ook(36_000, 240, seed=2),
+        signals.fsk(72_000, 2, 250),
+    ]
+    slot, iq, ends = RATE // len(waves), 0.01 * signals.noise(RATE), []
+    for number, wave in enumerate(waves):
+        start = number * slot + slot // 4
+        iq[start : start + len(wave)] += 0.05 * signals.shifted(wave, 0.1 * number - 0.33)
+        ends.append(start + np.flatnonzero(wave)[-1])
+    return iq, np.array(ends)
+
+
+def start_scan(radio: radios.FakeRadio, *options: str) -> "subprocess.Popen[bytes]":
+    command = [COMMAND, "scan", radio.name, "--freq", "433.92M", "--json", *options]
+    environment = os.environ | radios.environment()
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env=environment)
+
+
+def latency(folder: Path, seconds: int) -> None:
+    """From a burst's last sample at the antenna to its last report at a subscriber. One that is missed never comes."""
+    iq, ends = bursts()
+    radio, address, subscriber = radios.FakeRadio(iq), f"ipc://{folder}/reports", zmq.Context().socket(zmq.SUB)
+    subscriber.connect(address)
+    subscriber.subscribe("")
+    all_ends, arrived = (np.arange(seconds)[:, None] * RATE + ends).ravel(), {}
+    with start_scan(radio, "--zmq", address, "--duration", str(seconds)) as scan:
+        os.set_blocking(scan.stdout.fileno(), False)
+        while scan.poll() is None:
+            if subscriber.poll(200):
+                now, report = time.time(), json.loads(subscriber.recv_multipart()[1])
+                if (distance := abs(all_ends - report["end_offset"])).min() < RATE / 100:
+                    arrived[distance.argmin()] = now
+            scan.stdout.read()
+    started = float(radio.told["started"])
+    delays = [1e3 * (arrived.get(number, np.inf) - started - end / RATE) for number, end in enumerate(all_ends)]
+    median, high, most = np.percentile(delays, [50, 99, 100], method="nearest")
+    print(f"{len(arrived)} of {len(delays)} bursts: median {median:.0f} ms, 99% {high:.0f} ms, slowest {most:.0f} ms")
+
+
+def resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def soak(folder: Path, samples: int) -> None:
+    """The test source's busy band, with the dashboard open, a subscriber listening and a recording being written."""
+    os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
+    from gnuradio import amc, blocks, gr
+
+    from amcapp.flowgraph import Flowgraph
+    from amcapp.window import open_dashboard
+    from speed import scene
+
+    view, scanner = open_dashboard("soak"), amc.scanner(RATE, center_freq=433.92e6)
+    publisher, recorder = amc.zmq_sink("tcp://127.0.0.1:*"), amc.sigmf_sink(str(folder / "soak"), RATE, 433.92e6)
+    subscriber = zmq.Context().socket(zmq.SUB)
+    subscriber.connect(publisher.address)
+    subscriber.subscribe("")
+    graph = Flowgraph(blocks.vector_source_c(scene("band"), True), blocks.head(gr.sizeof_gr_complex, samples), scanner)
+    graph.show(view)
+    graph.tap(recorder)
+    graph.subscribe(recorder, "class")
+    graph.subscribe(publisher, "class")
+    sizes, received, start = [], [], time.perf_counter()
+
+    def tick() -> None:
+        count = 0
+        while subscriber.poll(0):
+            count += bool(subscriber.recv_multipart())
+        received.append(count)
+        if scanner.engine.offset >= samples / 10:
+            sizes.append(resident_mb())
+
+    graph.run(tick, close_at_end=True)
+    speed = samples / (time.perf_counter() - start)
+    annotations = len(json.loads((folder / "soak.sigmf-meta").read_bytes())["annotations"])
+    lost = sum(block.losses.total for block in (scanner, view, publisher, recorder))
+    print(f"{samples:.3g} samples at {speed / 1e6:.1f} MS/s")
+    print(f"{sum(received)} reports, {annotations} annotations, {lost} losses")
+    print(f"{sizes[0]:.0f} MB after a tenth, then {sizes[-1] - sizes[0]:+.1f} MB, at most {max(sizes) - sizes[0]:+.1f}")
+
+
+def _seconds(action: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    action()
+    return time.perf_counter() - start
+
+
+def command(folder: Path) -> None:
+    iq, _ = bursts()
+    iq.tofile(folder / "small.cf32")
+
+    def best(*arguments: str) -> float:
+        return min(_seconds(lambda: subprocess.run(arguments, capture_output=True, check=True)) for _ in range(3))
+
+    small = best(COMMAND, "scan", str(folder / "small.cf32"), "--rate", str(RATE))
+    baseline = best(sys.executable, "-c", "import torch")
+    print(f"a scan of one second takes {small:.2f} s, {small / baseline:.2f} times as long as importing torch")
+    with start_scan(radios.FakeRadio(iq), "--sigmf", str(folder / "stopped"), "--csv", str(folder / "a.csv")) as scan:
+        for _ in range(10):
+            scan.stdout.readline()
+        scan.send_signal(signal.SIGINT)
+        print(f"Ctrl-C ends a radio's scan in {_seconds(scan.communicate):.2f} s")
+
+
+def memory(folder: Path) -> None:
+    from speed import scene
+
+    band, path = scene("band").tobytes(), folder / "long.cf32"
+    for size in (200e6, 2e9):
+        with path.open("ab") as file:
+            while file.tell() < size:
+                file.write(band)
+        scan = subprocess.Popen([COMMAND, "scan", path, "--rate", "20M"], stdout=subprocess.DEVNULL)
+        peak = 0
+        while scan.poll() is None:  # rusage would count this process's own memory, from before the exec
+            status = dict(line.split(":") for line in Path(f"/proc/{scan.pid}/status").read_text().splitlines())
+            peak = int(status.get("VmHWM", f"{peak} kB").split()[0])
+            time.sleep(0.1)
+        print(f"a scan of {size / 1e6:.0f} MB takes at most {peak * 1024 / 1e6:.0f} MB")
+
+
+def explaining(seconds: float = 3) -> None:
+    """A radio at 2.4 MS/s, with a map asked of every report."""
+    from gnuradio import amc, blocks, gr
+
+    from amclib.explanations.methods import METHODS
+    from speed import scene
+
+    radio = radios.FakeRadio(scene("band"))
+    for method in METHODS:
+        top, source, maps = gr.top_block(), amc.open_source(radio.name, RATE, 433.92e6), blocks.message_debug()
+        scanner = amc.scanner(RATE, explain_rate=np.inf, explain_method=method, live=True)
+        top.connect(source.block, blocks.head(gr.sizeof_gr_complex, round(seconds * RATE)), scanner)
+        top.msg_connect(scanner, "attribution", maps, "store")
+        top.run()
+        lost = scanner.shed_samples + scanner.missed_samples
+        print(f"{method:22}{maps.num_messages():4} maps, {scanner.skipped_maps:3} skipped, {lost} samples lost")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help="all by default")
+    parser.add_argument("--seconds", type=int, default=60, help="of bursts, for the latency")
+    parser.add_argument(
+        "--samples", type=float, default=SOAK_SAMPLES, help="of the soak, which writes 8 bytes for each"
+    )
+    args = parser.parse_args()
+    parts: dict[str, Callable[[Path], None]] = {
+        "latency": lambda folder: latency(folder, args.seconds),
+        "command": command,
+        "memory": memory,
+        "explaining": lambda _: explaining(),
+        "soak": lambda folder: soak(folder, round(args.samples)),
+    }
+    for name in args.parts or parts:
+        with tempfile.TemporaryDirectory() as folder:
+            parts[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()

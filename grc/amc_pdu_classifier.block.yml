@@ -1,0 +1,111 @@
+id: amc_pdu_classifier
+label: PDU Modulation Classifier
+category: '[AMC]'
+flags: [python]
+
+parameters:
+- id: samp_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: center_freq
+  label: Center Frequency
+  dtype: real
+  default: '0'
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if model else 'part' }
+- id: live
+  label: Live Radio
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+  hide: part
+- id: device
+  label: Device
+  dtype: enum
+  options: [cpu, cuda]
+  option_labels: [CPU, GPU (CUDA)]
+  hide: part
+- id: explain_rate
+  label: Maps per Second
+  category: Explanation
+  dtype: real
+  default: '5'
+  hide: part
+- id: explain_method
+  label: Method
+  category: Explanation
+  dtype: enum
+  options: [auto, integrated_gradients, saliency, deeplift, lime, shap]
+  option_labels: [Automatic, Integrated Gradients, Saliency, DeepLIFT, LIME, SHAP]
+  hide: part
+- id: explain_channels
+  label: Channels
+  category: Explanation
+  dtype: enum
+  options: [iq, ap]
+  option_labels: [I and Q, Amplitude and phase]
+  hide: part
+- id: explain_label
+  label: Label
+  category: Explanation
+  dtype: string
+  default: ''
+  hide: part
+
+inputs:
+- domain: message
+  id: pdus
+- domain: message
+  id: cmd
+  optional: true
+
+outputs:
+- domain: message
+  id: class
+  optional: true
+- domain: message
+  id: attribution
+  optional: true
+
+asserts:
+- ${ samp_rate >= 1 }
+- ${ explain_rate >= 0 }
+- ${ not model or model.lower().endswith(('.safetensors', '.pt', '.pth', '.pt2')) }
+
+templates:
+  imports: from gnuradio import amc
+  make: >-
+    amc.pdu_classifier(${samp_rate}, center_freq=${center_freq}, model=${model},
+    explain_rate=${explain_rate}, explain_method='${explain_method}', live=${live}, device='${device}',
+    explain_label=${explain_label}, explain_channels='${explain_channels}')
+  callbacks:
+  - set_samp_rate(${samp_rate})
+  - set_center_freq(${center_freq})
+  - set_explain_rate(${explain_rate})
+  - set_model(${model})
+
+documentation: |-
+  Names the modulation of bursts that another block cut out and centred, such as Tagged Stream to PDU. Each gets one decision.
+
+  Input:
+    pdus: complex PDUs, at 2 to 16 samples a symbol. One under 128 samples is answered "unknown".
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
+
+  Output:
+    class: the burst's own metadata, with label and confidence. The vector holds the probabilities.
+    attribution: the scores behind a decision, with its segments, reading and reliability.
+
+  Parameters:
+    Sample Rate, Center Frequency: for bursts whose metadata has no sample_rate or rx_rate, and no center_frequency or rx_freq.
+    Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
+    Live Radio: drop maps, and then bursts, rather than let them queue.
+    Maps per Second: the most maps in a second of bursts.
+    Method, Channels: how the scores are made, and for what.
+    Label: explain this label, not the likeliest.
+
+file_format: 1

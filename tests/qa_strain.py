@@ -1,0 +1,92 @@
+"""Several of our blocks in one flowgraph that is overloaded, locked and restarted."""
+
+import tempfile
+import threading
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from gnuradio import amc, blocks, gr, gr_unittest
+
+import signals
+from flowgraphs import build, messages, paced, wait_for_more, wait_until
+from sigmf_checks import labels, validated
+
+RATE = 1e6
+BAND = signals.noisy(signals.shifted(signals.psk(200_000, sps=20), 0.2))
+
+
+class qa_strain(gr_unittest.TestCase):
+    def overload(self, block, length):
+        """The model is stuck until the block has taken `length` samples, or for a moment if it doesn't."""
+        decide, gate = block.model.decide, threading.Event()
+        top, (classes,) = build(block, blocks.vector_source_c(BAND, True), blocks.head(8, 2 * length), ports=["class"])
+        with mock.patch.object(block.model, "decide", lambda iq: gate.wait() and decide(iq)):
+            top.start(8192)
+            wait_until(lambda: block.engine.offset >= length if block.live else block.engine._workers.full)
+            taken = block.engine.offset
+            gate.set()
+            top.wait()
+        return messages(classes), taken
+
+    def test_a_live_classifier_sheds_whole_decisions_and_counts_them(self):
+        block, length = amc.classifier(RATE, live=True), 200 * 4096
+        with self.assertLogs("gnuradio.amc") as logs:
+            found, _ = self.overload(block, length)
+        self.assertEqual(
+            {(each["start_offset"] % 4096, each["end_offset"] - each["start_offset"]) for each in found}, {(0, 4096)}
+        )
+        self.assertEqual((4096 * len(found) + block.shed_samples, block.shed_samples > 0), (2 * length, True))
+        self.assertIn(f"so far: {block.shed_samples}", logs.output[-1])
+
+    def test_a_live_scanner_reports_nothing_of_what_it_shed(self):
+        block = amc.scanner(RATE, live=True)
+        with self.assertLogs("gnuradio.amc"):
+            found, _ = self.overload(block, 600_000)
+        covered = sum(each["end_offset"] - each["start_offset"] for each in found)
+        self.assertEqual((covered + block.shed_samples, block.shed_samples > 0), (1_200_000, True))
+
+    def test_without_live_the_source_waits_and_nothing_is_shed(self):
+        for block in (amc.classifier(RATE), amc.scanner(RATE)):
+            found, taken = self.overload(block, 150 * 4096)
+            covered = sum(each["end_offset"] - each["start_offset"] for each in found)
+            self.assertEqual((covered, block.losses.total, taken < 150 * 4096), (300 * 4096, 0, True))
+
+    def test_all_the_blocks_go_on_after_lock_and_after_a_restart(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        top, pace, stem = gr.top_block(), paced(RATE / 4), Path(folder.name, "site")
+        scanner, classifier = amc.scanner(RATE, report_interval=0.02), amc.classifier(RATE)
+        second, publisher = amc.pdu_classifier(), amc.zmq_sink("tcp://127.0.0.1:*")
+        recorder, stores = amc.sigmf_sink(str(stem), RATE), [blocks.message_debug() for _ in range(3)]
+        top.connect(blocks.vector_source_c(BAND, True), pace)
+        for block in (scanner, classifier, recorder):
+            top.connect(pace, block)
+        top.msg_connect(scanner, "class", recorder, "class")
+        top.msg_connect(scanner, "signal", second, "pdus")
+        for block, store in zip((scanner, classifier, second), stores, strict=True):
+            top.msg_connect(block, "class", store, "store")
+            top.msg_connect(block, "class", publisher, "class")
+        heard = []
+        for block in (scanner, classifier, second):
+            block.add_listener(heard.extend)
+        with self.assertLogs("amclib"):  # nobody subscribes
+            for interruption in ([top.start], [top.lock, top.unlock], [top.stop, top.wait, top.start]):
+                for step in interruption:
+                    step()
+                for store in stores:
+                    wait_for_more(store, 2)
+            top.stop()
+            top.wait()
+        publisher.close()
+        document, _ = validated(stem)
+        annotated = sum(each["core:sample_count"] for each in document["annotations"])
+        self.assertEqual((labels(document), publisher.losses.total), (["QPSK"] * 3, len(heard)))
+        # At each stop GNU Radio drops what is in its buffers, of which one reader may have seen more than another.
+        self.assertGreater(annotated, 0.7 * sum(r.end_offset - r.start_offset for r in heard if r.signal_id))
+        self.assertTrue((np.diff([each["core:sample_start"] for each in document["annotations"]]) > 0).all())
+        self.assertEqual([block.error for block in (scanner, classifier, second)], [None] * 3)
+
+
+if __name__ == "__main__":
+    gr_unittest.run(qa_strain)
