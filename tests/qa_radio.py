@@ -103,6 +103,10 @@ class qa_radio(gr_unittest.TestCase):
         self.assertAlmostEqual(self.reports[-1].start_time, time.time(), delta=1)
         np.testing.assert_allclose([report.bandwidth / report.sample_rate for report in self.reports], 0.098, rtol=0.1)
 
+    def test_a_radio_that_lacks_the_usual_rate_gets_its_nearest(self):
+        for settings, rate in (({}, 2.4e6), ({"only_rate": 2.5e6}, 2.5e6)):
+            self.assertEqual(amc.open_source(FakeRadio(STATION, **settings).name, freq=AIR).samp_rate, rate)
+
     def test_what_a_radio_cannot_do_fails_at_once(self):
         name = FakeRadio(STATION).name
         for source, settings, cause in [

@@ -4,6 +4,7 @@
 //   ppm=N        Its oscillator is off by this much.
 //   fault=KIND   After `at` seconds (0.3), for `lasting` seconds (0.5): `overflow` loses the samples, `stall` holds
 //                them back, and `unplug` ends the stream for good.
+//   only_rate=N  It has this sample rate and 10 MS/s, as an Airspy has.
 //   log=FILE     Takes a line for each setting that is written.
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
@@ -66,7 +67,12 @@ public:
     }
     size_t getNumChannels(int) const override { return 1; }
     std::vector<std::string> getStreamFormats(int, size_t) const override { return {SOAPY_SDR_CF32}; }
-    SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{1e3, 3e6}}; }
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override
+    {
+        if (args.count("only_rate"))
+            return {{number("only_rate", 0), number("only_rate", 0)}, {1e7, 1e7}};
+        return {{1e3, 3e6}};
+    }
     void setSampleRate(int, size_t, double value) override { rate = value; }
     double getSampleRate(int, size_t) const override { return rate; }
     SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{24e6, 1766e6}}; }

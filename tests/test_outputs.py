@@ -14,6 +14,7 @@ from amclib.outputs.background import Background
 from amclib.outputs.csv_file import COLUMNS, to_csv
 from amclib.outputs.losses import Losses
 from amclib.outputs.zeromq import full_address
+from amclib.stream import workers
 from amclib.stream.host_clock import HostClock
 from amclib.stream.sweep import Sweep
 from records import report
@@ -51,6 +52,19 @@ def test_a_live_background_refuses_what_it_has_no_room_for():
     gate.set()
     background.drain()
     assert (accepted, done) == ([True, True, False, False], [0, 1])
+
+
+def test_a_process_that_winds_up_skips_its_backlog(monkeypatch):
+    monkeypatch.setattr(workers, "_deadline", workers._deadline)  # to have it put back
+    started, gate, delivered = threading.Event(), threading.Event(), []
+    queue = workers.Workers(delivered.append, threads=1, backlog=5)
+    for number in range(5):
+        queue.submit(lambda number=number: started.set() or (gate.wait() and number))
+    started.wait()
+    workers.wind_up(0)
+    gate.set()
+    queue.drain()
+    assert delivered == [0]
 
 
 def test_losses_are_all_counted_and_seldom_logged(caplog):

@@ -65,15 +65,22 @@ def test_a_sweep_gives_one_row_for_a_station_on_the_edge_of_two_steps(tmp_path):
     assert len(samples) == 8 * 25_000 and centres == 2 * sorted(set(centres))
 
 
-def test_an_unplugged_radio_ends_the_command_with_an_error():
-    from amcapp.listening import _Watchdog
+def test_an_unplugged_radio_ends_the_command_with_an_error_and_its_last_report(tmp_path):
+    impatient = "listening.SILENCE_SECONDS, listening.LONGEST_SILENCE_SECONDS = 0.3, 1"
+    (script := tmp_path / "impatient.py").write_text(f"from amcapp import listening, main\n{impatient}\nmain.main()")
+    with Command(
+        tmp_path, "scan", radios.FakeRadio(STATION, fault="unplug").name, *TUNING, script=script, **radios.environment()
+    ) as scan:
+        done = scan.wait()
+    assert done.returncode == 1 and "QPSK" in done.stdout and "still plugged in" in done.stderr
 
-    watch = _Watchdog(radio := mock.Mock(silent_seconds=3))
-    watch()
-    radio.silent_seconds = 11
-    with pytest.raises(RuntimeError) as ending:
-        watch()
-    assert ending.value.exit_code == 1
+
+def test_a_full_disk_under_standard_output_is_counted_and_the_radio_goes_on(tmp_path):
+    radio, outputs = radios.FakeRadio(STATION), ("--json", "--csv", "out.csv", "--duration", "0.6")
+    done = commands.run(tmp_path, "scan", radio.name, *TUNING, *outputs, stdout="/dev/full", **radios.environment())
+    rows = (tmp_path / "out.csv").read_text().splitlines()[1:]
+    assert done.returncode == 1 and f"No space left on device. Lost reports so far: {len(rows)}" in done.stderr
+    assert ",150000," in rows[-1]
 
 
 @pytest.fixture

@@ -105,6 +105,8 @@ def _output_names(files: list[Path]) -> Iterator[str]:
 def _tell(file: Path, outcome: Outcome) -> None:
     for note in outcome.notes:
         log.warning("%s", note)
+    if outcome.has_losses:
+        log.warning("%s: its outputs are incomplete", file)
     if outcome.error:
         log.error("%s", outcome.error if f"{file}" in outcome.error else f"{file}: {outcome.error}")
 

@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import click
 from gnuradio import blocks, gr
 
+from amclib.stream.workers import wind_up
+
 if TYPE_CHECKING:
     from gnuradio import amc
 
 _TICK_SECONDS = 0.1
+_LAST_REPORTS_SECONDS = 0.4  # a crowded band's backlog would take seconds
 
 
 def throttle(rate: float) -> gr.basic_block:
@@ -84,6 +87,7 @@ class Flowgraph:
                 tick()
         finally:
             if interrupted := not ended.is_set():
+                wind_up(_LAST_REPORTS_SECONDS)
                 self.on_interrupt()
             self.top.stop()
             ended.wait()

@@ -18,6 +18,7 @@ from amcapp.startup import without_collection
 from amcapp.summary import ChannelSummary, SignalSummary
 from amclib.outputs.background import Background
 from amclib.stream.report import Report
+from amclib.units import format_hertz
 
 if TYPE_CHECKING:
     from gnuradio.amc.radio import Radio
@@ -65,7 +66,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         _save_signals(block, graph, results, writing)
         _save_sigmf(block, graph, results, writing, source, opened)
         results.begin()
-        for note in opened.playback.notes if opened.playback else ():
+        for note in opened.playback.notes if opened.playback else [_what_is_heard(opened, reading)]:
             log.warning("%s", note)
         watch = _Watchdog(opened.block) if opened.live else lambda: None
         try:
@@ -78,6 +79,15 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         raise click.Abort
     if any(losses.total for losses in results.file_losses):
         raise click.exceptions.Exit(1)
+
+
+def _what_is_heard(radio: "Source", reading: Reading) -> str:
+    rate = f"at {radio.samp_rate / 1e6:g} MS/s. Ctrl-C stops it"
+    if sweep := reading.sweep:
+        steps = len(sweep.centres(radio.samp_rate))
+        return f"sweeping {format_hertz(sweep.low)} to {format_hertz(sweep.high)} in {steps} steps {rate}"
+    low, high = (format_hertz(radio.center_freq + side * radio.samp_rate) for side in (-0.5, 0.5))
+    return f"listening from {low} to {high} {rate}"
 
 
 def _dashboard(source: str, opened: "Source", reading: Reading) -> "amc.dashboard":

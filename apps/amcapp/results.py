@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from amclib.labelling.collection import Collection
     from amclib.recordings.playback import Playback
 
+log = logging.getLogger("amcapp")
 _WAITING_CHARACTERS = 1 << 21
 _PIPED_WIDTH = 400
 
@@ -47,7 +48,7 @@ def in_file_terms(report: Report, playback: "Playback | None") -> Report:
 
 def tell_collected(collection: "Collection") -> None:
     advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
-    logging.getLogger("amcapp").warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
+    log.warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
 
 
 class Results(ExitStack):
@@ -66,10 +67,11 @@ class Results(ExitStack):
         file = self.enter_context(os.fdopen(self._stdout, "w", encoding=sys.stdout.encoding, errors="replace"))
         self.console = Console(file=file, width=None if file.isatty() else _PIPED_WIDTH)
         self.wants_table = not writing.as_json and writing.csv != STANDARD_STREAM
-        self.file_losses: list[Losses] = []
-        """Of the outputs that should hold everything."""
         self._writing, self._live = writing, live
         self._printer, self._unprinted = Background(live, _WAITING_CHARACTERS), Losses("standard output")
+        self.file_losses = [self._unprinted]
+        """Of the outputs that should hold everything."""
+        self._address = ""
         self._outputs: list[Output] = []
         self.callback(self._unprinted.flush)
         self.callback(self._printer.drain)
@@ -78,9 +80,12 @@ class Results(ExitStack):
 
             self._outputs.append(publisher := Publisher(writing.zmq))
             self.callback(publisher.close)
+            self._address = publisher.address
 
     def begin(self) -> None:
         """Call it once nothing else can be refused, so that a mistake leaves no file behind."""
+        if self._address:
+            log.warning("publishing on %s", self._address)
         if self._writing.csv == STANDARD_STREAM:
             self._print(csv_header(), 0)
         elif path := self._writing.csv_file:
@@ -103,12 +108,16 @@ class Results(ExitStack):
         self._printer.hurry()
 
     def _print(self, text: str, count: int) -> None:
-        if not self._printer.run(partial(_write, self._stdout, text.encode()), len(text)):
+        if not self._printer.run(partial(self._write, text.encode(), count), len(text)):
             self._unprinted.add(count, "reports", "its reader is too slow")
 
-
-def _write(descriptor: int, data: bytes) -> None:
-    """Not through a buffered file, whose lock a stuck thread would still hold at exit."""
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(descriptor, rest) :]
+    def _write(self, data: bytes, count: int) -> None:
+        """Not through a buffered file, whose lock a stuck thread would still hold at exit."""
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[os.write(self._stdout, rest) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self._unprinted.add(count, "reports", error.strerror or str(error))

@@ -1,13 +1,16 @@
 """Jobs that run on threads and deliver their results in order."""
 
+import math
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
+_deadline = math.inf
 
 
 def usable_cores() -> int:
@@ -22,13 +25,23 @@ def use_one_torch_thread() -> None:
     torch.set_num_threads(1)
 
 
+def wind_up(seconds: float) -> None:
+    """For a process that the user has interrupted: no job of any `Workers` starts later than this from now."""
+    global _deadline
+    _deadline = time.monotonic() + seconds
+
+
+def _unless_too_late(job: Callable[[], T]) -> T | None:
+    return job() if time.monotonic() < _deadline else None
+
+
 class Workers(Generic[T]):
     """At most `backlog` jobs wait or run at once. A job's exception is raised by the next `submit` or `drain`."""
 
     def __init__(self, deliver: Callable[[T], None], threads: int, backlog: int) -> None:
         self._deliver, self._backlog = deliver, backlog
         self._pool = ThreadPoolExecutor(threads, "amc", use_one_torch_thread)
-        self._pending: deque[Future[T]] = deque()
+        self._pending: deque[Future[T | None]] = deque()
         self._changed = threading.Condition()
         self._failure: Exception | None = None
 
@@ -41,7 +54,7 @@ class Workers(Generic[T]):
         with self._changed:
             self._changed.wait_for(lambda: not self.full)
             self._raise_failure()
-            future = self._pool.submit(job)
+            future = self._pool.submit(_unless_too_late, job)
             self._pending.append(future)
         future.add_done_callback(self._deliver_finished)
 
@@ -55,11 +68,12 @@ class Workers(Generic[T]):
         if failure is not None:
             raise failure
 
-    def _deliver_finished(self, _future: Future[T]) -> None:
+    def _deliver_finished(self, _future: Future[T | None]) -> None:
         with self._changed:
             while self._pending and self._pending[0].done():
                 try:
-                    self._deliver(self._pending[0].result())
+                    if (result := self._pending[0].result()) is not None:
+                        self._deliver(result)
                 except Exception as error:
                     self._failure = self._failure or error
                 self._pending.popleft()

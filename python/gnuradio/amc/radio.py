@@ -10,7 +10,7 @@ import pmt
 from gnuradio import gr
 
 from amclib.errors import InputError, first_line, require_number, require_rate
-from amclib.stream.sweep import Sweep
+from amclib.stream.sweep import Sweep, dc_offset
 from amclib.stream.tuning import Tuning
 from amclib.units import format_hertz, parse_hertz
 
@@ -20,6 +20,8 @@ from .log import log
 from .reporting_block import WORK_DONE
 
 _BUFFER_SAMPLES = 1 << 19
+_USUAL_RATE = 2.4e6
+_STREAM_ARGUMENTS = {"rtlsdr": "bufflen=32768,buffers=64"}  # its own buffer would hold a burst back for up to 55 ms
 _LOCK_SECONDS = 0.02  # for the oscillator, after a retune
 _DRIVER_BUFFERS = 2  # one that was being filled at the retune, and one on its way
 
@@ -28,25 +30,31 @@ class Radio(gr.hier_block2):
     """Soapy's source tags no retune, and its times count from the radio's start. Here every retune, overflow and step
     of a sweep has `rx_freq`, `rx_rate` and `rx_time` by the host's clock, and samples of no sure tuning are left out.
 
-    `device` is such as `driver=rtlsdr`. `ppm` is the oscillator's error, with the sign that rtl_sdr uses. `settings`
-    may hold `antenna`, `bandwidth`, the name of a gain stage, or a setting of the driver. `soapy` is the stock block.
+    `device` is such as `driver=rtlsdr`. Without `samp_rate`, it gets its nearest to 2.4 MS/s. `ppm` is the oscillator's
+    error, with the sign that rtl_sdr uses. `settings` may hold `antenna`, `bandwidth`, the name of a gain stage, or a
+    setting of the driver. It is tuned `offset` Hz above one frequency, by default enough to clear the DC spike.
     """
 
     def __init__(
         self,
         device: str,
-        samp_rate: float,
+        samp_rate: float | None,
         tuning: float | Sweep,
         gain: float | None = None,
         ppm: float = 0,
         settings: Mapping[str, str] | None = None,
+        offset: float | None = None,
     ) -> None:
         super().__init__("amc_radio", gr.io_signature(0, 0, 0), gr.io_signature(1, 1, gr.sizeof_gr_complex))
-        samp_rate, scale = require_rate("the sample rate", samp_rate), 1 + require_number("ppm", ppm, -1e3, 1e3) / 1e6
+        samp_rate = None if samp_rate is None else require_rate("the sample rate", samp_rate)
+        scale = 1 + require_number("ppm", ppm, -1e3, 1e3) / 1e6
         self.soapy = _open(device)
         try:
-            self.soapy.set_sample_rate(0, samp_rate)
+            self.soapy.set_sample_rate(0, samp_rate or _usual_rate(self.soapy))
             self.samp_rate: float = self.soapy.get_sample_rate(0)  # a radio rounds it to what it can do
+            if not isinstance(tuning, Sweep):
+                most, offset = self.samp_rate / 2, dc_offset(self.samp_rate) if offset is None else offset
+                tuning = require_number("the frequency", tuning, 0) + require_number("the offset", offset, -most, most)
             _set_gain(self.soapy, gain, settings or {})
             for key, value in (settings or {}).items():
                 _apply(self.soapy, key, value)
@@ -77,13 +85,18 @@ def _open(device: str) -> gr.basic_block:
     from gnuradio import soapy
 
     # Without a driver, Soapy asks every one, and some search the network.
-    if not re.search(r"(^|,)\s*driver\s*=\s*\w", device):
+    if not (driver := re.search(r"(?:^|,)\s*driver\s*=\s*(\w+)", device)):
         raise InputError(f"soapy:{device}: name the radio's driver, as in soapy:driver=rtlsdr")
     try:
-        return soapy.source(device, "fc32", 1, "", "", [""], [""])
+        return soapy.source(device, "fc32", 1, "", _STREAM_ARGUMENTS.get(driver[1], ""), [""], [""])
     except Exception as error:
         hint = "Is it plugged in, and its Soapy driver installed? `gr-amc doctor` checks."
         raise InputError(f"soapy:{device}: {first_line(error).rstrip('.!')}. {hint}") from error
+
+
+def _usual_rate(radio: gr.basic_block) -> float:
+    nearest = (min(max(_USUAL_RATE, span.minimum()), span.maximum()) for span in radio.get_sample_rate_range(0))
+    return float(min(nearest, key=lambda rate: abs(rate - _USUAL_RATE), default=_USUAL_RATE))
 
 
 def _set_gain(radio: gr.basic_block, gain: float | None, settings: Mapping[str, str]) -> None:

@@ -6,15 +6,14 @@ from typing import Any
 
 from gnuradio import gr
 
-from amclib.errors import InputError, require_number
+from amclib.errors import InputError
 from amclib.recordings.playback import Playback
-from amclib.stream.sweep import Sweep, dc_offset
+from amclib.stream.sweep import Sweep
 
 from .radio import Radio
 from .recording_source import recording_source
 
 SOAPY = "soapy:"
-RADIO_RATE = 2.4e6
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,5 @@ def open_source(
         return Source(block, block.playback.sample_rate, block.playback.captures[0].frequency or 0.0, block.playback)
     if freq is None:
         raise InputError("a radio needs a frequency, as in --freq 433.92M")
-    rate = RADIO_RATE if rate is None else rate
-    if not isinstance(freq, Sweep):
-        offset = dc_offset(rate) if offset is None else require_number("the offset", offset, -rate / 2, rate / 2)
-        freq = require_number("the frequency", freq, 0) + offset
-    radio = Radio(name[len(SOAPY) :], rate, freq, gain, ppm, settings)
+    radio = Radio(name[len(SOAPY) :], rate, freq, gain, ppm, settings, offset)
     return Source(radio, radio.samp_rate, radio.center_freq)
