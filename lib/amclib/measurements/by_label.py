@@ -12,8 +12,11 @@ _LINEAR = ("psk", "qam", "pam")
 _LEAST_SAMPLES = 128
 
 
-def measure(label: str, samples: np.ndarray, rate: float, bandwidth: float) -> dict[str, float]:
-    """Fields of a report, in Hz and seconds, from a signal that is centred in `samples`."""
+def measure(label: str, samples: np.ndarray, rate: float, bandwidth: float, main_lobe: float) -> dict[str, float]:
+    """Fields of a report, in Hz and seconds, from a signal that is centred in `samples`.
+
+    `bandwidth` holds 99% of its power, and `main_lobe` 85%.
+    """
     key, level = spelling_key(label), float(abs(samples).max(initial=0))
     if len(samples) < _LEAST_SAMPLES or not level > 0:
         return {}
@@ -27,5 +30,5 @@ def measure(label: str, samples: np.ndarray, rate: float, bandwidth: float) -> d
     if key in _TONES:
         cycles["symbol_rate"], cycles["fsk_shift"] = measure_fsk(samples, _TONES[key])
     elif any(family in key for family in _LINEAR):
-        cycles["symbol_rate"] = linear_symbol_rate(samples, bandwidth / rate)
+        cycles["symbol_rate"] = linear_symbol_rate(samples, bandwidth / rate, main_lobe / rate)
     return {name: float(value * rate) for name, value in cycles.items() if value}

@@ -43,12 +43,14 @@ def clock_line(feature: np.ndarray, on: np.ndarray, low: float, high: float, har
     return float(rates[peak])
 
 
-def linear_symbol_rate(samples: np.ndarray, bandwidth: float) -> float | None:
+def linear_symbol_rate(samples: np.ndarray, bandwidth: float, main_lobe: float) -> float | None:
     """For PSK, QAM and PAM. Shaped pulses take about one symbol rate of bandwidth, and square ones up to twelve."""
     on = on_air(samples, 2) | (averaged(power_of(samples), 129) > 0.5 * power_of(samples).mean())
     # Differencing favours the band's edges, which are where the clock shows.
     changes = power_of(np.diff(samples, prepend=samples[:1]))
-    return clock_line(changes, on, bandwidth / 14, 1.5 * bandwidth, harmonics=8)
+    # Any pulse's main lobe is about a symbol rate wide. Far under that, a preamble of repeated bytes has lines too.
+    usual = clock_line(changes, on, 0.45 * main_lobe, 1.7 * main_lobe, harmonics=3)
+    return usual or clock_line(changes, on, bandwidth / 14, 2 * bandwidth, harmonics=8)
 
 
 def symbol_centres(changes: np.ndarray, rate: float) -> np.ndarray:

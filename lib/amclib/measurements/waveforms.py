@@ -21,3 +21,12 @@ def on_air(samples: np.ndarray, guard: int = 12) -> np.ndarray:
     on = power > 0.3 * np.dot(power, power) / power.sum()
     inside: np.ndarray = ndimage.minimum_filter1d(on, 2 * guard + 1, mode="constant")
     return inside
+
+
+def ripple(samples: np.ndarray) -> float:
+    """The power's variance over its squared mean while the signal is on: 0 for FSK and FM, and 1 for noise."""
+    if len(samples) < 64 or not (peak := abs(samples).max()) > 0:
+        return 1.0
+    samples = samples / peak
+    power = power_of(samples)[on_air(samples, 0)]
+    return float(power.var() / power.mean() ** 2)

@@ -35,12 +35,17 @@ class Band(NamedTuple):
 
 def occupied(power: np.ndarray, share: float = 0.99, first: int = 0) -> Band:
     """The band that holds `share` of the power, in bins from `first`. Noise may have left some bins negative."""
-    below = np.maximum.accumulate(np.concatenate([[0.0], np.cumsum(power, dtype=np.float64)]))
-    if not below[-1] > 0:
+    below = np.maximum.accumulate(power.cumsum(dtype=np.float64))
+    if not len(below) or not (total := float(below[-1])) > 0:
         return Band(first, first + len(power))
-    wanted = below[-1] * np.array([1 - share, 1 + share]) / 2
-    low, high = np.interp(wanted, below, np.arange(len(below))).tolist()
-    return Band(first + low, first + high)
+    return Band(first + _reached(below, total * (1 - share) / 2), first + _reached(below, total * (1 + share) / 2))
+
+
+def _reached(below: np.ndarray, wanted: float) -> float:
+    """The position at which a running sum passes `wanted`."""
+    number = int(below.searchsorted(wanted))
+    before = max(float(below[number - 1]), 0.0) if number else 0.0
+    return number + (wanted - before) / (float(below[number]) - before)
 
 
 def smoothed(power: np.ndarray, bins: int) -> np.ndarray:

@@ -68,8 +68,11 @@ def busy_bins(block: Block, floor: np.ndarray) -> np.ndarray:
     return busy
 
 
-def find_pieces(block: Block, floor: np.ndarray, busy: np.ndarray) -> list[Piece]:
+def find_pieces(block: Block, floor: np.ndarray, busy: np.ndarray, filled: slice) -> list[Piece]:
+    """`filled` are bins that are known to hold one signal."""
     excess, smooth = block.mean - floor, smoothed(block.mean, 3)
+    smooth[filled], busy = smooth[filled].max(initial=0), busy.copy()
+    busy[filled] |= 2 * busy[filled].sum() > len(busy[filled])
     pieces = []
     for run in runs(busy):
         for start, end in _hills(smooth, *run):

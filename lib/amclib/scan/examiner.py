@@ -3,18 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
+from amclib.measurements.waveforms import power_of
 from amclib.models.model import Model
-from amclib.scan.bands import Band, occupied, runs
+from amclib.scan.bands import Band, runs
+from amclib.scan.channeliser import Channeliser
 from amclib.scan.grouping import LINE_BINS
+from amclib.scan.phases import FAMILY, label_by_fourth_power
 from amclib.scan.prefix import prefix_lags
 from amclib.scan.second_looks import (
     has_gaps,
     is_bare_carrier,
     keying_band,
     other_scales,
-    suppressed_carrier_band,
+    two_phase_band,
     without_drift,
 )
 from amclib.scan.spectrogram import History
@@ -22,12 +25,13 @@ from amclib.scan.tracker import Span
 from amclib.scan.tuner import FILL, Tuner, fast_length
 
 LEAST_WINDOWS = 32
-MOST_WINDOWS = 64
+MOST_WINDOWS = 128
 _CHEAP_EXCERPT = 1 << 16
 _LONGEST_EXCERPT = 1 << 21
 _PREFIX_CYCLES = 1 << 15  # bandwidth times duration that shows a prefix of a sixteenth
 _ODDS = 100.0  # that a test of the signal's own physics gives against the network
 _PULSES = 32
+_PART = 256  # samples, few enough that the level and the frequency hold still
 _LINE_CYCLES = 8
 _SURE = 0.9
 _EMPTY_LABELS = ("noise", "carrier")  # what any signal looks like at a wrong enough scale
@@ -41,29 +45,37 @@ class Finding:
     samples: np.ndarray
     band: Band
     """Holds 99% of the power, in cycles a sample."""
+    seen: Band
+    """The band that was given `FILL`."""
     tuned: np.ndarray
     """The whole excerpt, of which `samples` are some windows."""
     tuned_rate: float
     """As a share of the input's."""
     tuner: Tuner
+    main_lobe: float = 0.0
+    """The width that holds 85% of the power."""
     clipped: bool = False
     needs_more: bool = False
     """It looks like OFDM, but the span is too short to show that it isn't filtered noise."""
 
 
 class Examiner:
-    def __init__(self, model: Model, history: History) -> None:
-        self._model, self._history = model, history
+    def __init__(self, model: Model, history: History, origin: int) -> None:
+        self._model, self._history, self._channeliser = model, history, Channeliser(history, origin)
         self.first_report_cycles = 1.25 * LEAST_WINDOWS * model.window * FILL
 
     def examine(self, span: Span, floor: np.ndarray, room: Band) -> Finding:
         """`room` is the band, in cycles a sample, that no other signal is in."""
         size = len(floor)
-        core = occupied(span.energy)
+        core = span.band()
         wanted, margin = self._wanted_samples(span, core, size), 1 + core.width / 10
         around = Band(max(core.low - margin, span.extent.low), min(core.high + margin, span.extent.high))
         tuner = self._excerpt(span, size, wanted)
         best = self._best_look(tuner, span, around.in_cycles(size), floor, room)
+        self._settle_ofdm(best, span, size)
+        if self._merit(best) < _SURE and self._label(best) not in _MAY_HAVE_CARRIER:
+            best = self._with_more_windows(best, span, size, room)
+            self._settle_phases(best)
         # The constant in the samples is the receiver's, unless it may be this signal's carrier.
         is_centred = abs(core.centre - size / 2 - 0.5) < 1 + 0.1 * core.width
         if is_centred and 300 * self._history.offset_power(span.start, span.end) * span.on_samples > span.on_energy:
@@ -74,7 +86,6 @@ class Examiner:
                 )
                 is_better = self._label(whole) in _WITH_CARRIER and self._merit(whole) > self._merit(best) - 0.1
                 best = whole if is_better else best
-        self._settle_ofdm(best, span, size)
         # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
         band = core.in_cycles(size) if core.width > 12 else best.band
         return replace(best, band=band, clipped=self._history.is_clipped(tuner.start, tuner.start + tuner.count))
@@ -95,19 +106,33 @@ class Examiner:
         best = self._look(tuner, band, room)
         if not self._says(best, "OOK", _SURE) and (self._merit(best) < _SURE or has_gaps(best.samples)):
             best = self._as_keying(tuner, band, room, best) or best
-        if not any(self._says(best, label, _SURE) for label in ("BPSK", "OOK")):
-            best = self._confirmed("BPSK", tuner, suppressed_carrier_band(tuner, band, middle), room) or best
+        best.main_lobe = middle.width
+        if not any(self._says(best, label, _SURE) for label in ("BPSK", "PAM4", "OOK", "AM-DSB", "carrier")):
+            best = self._as_two_phase(best, room) or best
+        main_lobe = best.main_lobe
         if band.width * len(floor) < LINE_BINS:
             best = self._as_carrier(best) or best
         if self._merit(best) < _SURE:
-            for other in other_scales(band, middle, occupied(span.energy, 0.9995).in_cycles(len(floor))):
+            for other in other_scales(band, middle, span.band(0.9995).in_cycles(len(floor))):
                 candidate = self._look(tuner, other, room)
                 best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
                 if self._merit(best) >= _SURE:
                     break
         if self._label(best) == "AM-DSB" and "carrier" in self._model.labels and is_bare_carrier(best.samples):
             self._move(best.probabilities, "AM-DSB", "carrier")
-        return replace(best, band=band)
+        return replace(best, band=band, main_lobe=main_lobe)
+
+    def _with_more_windows(self, best: Finding, span: Span, size: int, room: Band) -> Finding:
+        """Noise hides the differences between constellations from a few windows."""
+        wanted = best.tuner.count * MOST_WINDOWS * self._model.window / max(len(best.tuned), 1)
+        is_whole = best.tuner.count >= min(wanted, span.end - span.start, _LONGEST_EXCERPT)
+        if self._label(best) == "OFDM" or (is_whole and len(best.tuned) < 1.2 * len(best.samples)):
+            return best
+        finding = self._look(
+            best.tuner if is_whole else self._excerpt(span, size, wanted), best.seen, room, MOST_WINDOWS
+        )
+        self._settle_ofdm(finding, span, size)
+        return replace(finding, band=best.band, main_lobe=best.main_lobe)
 
     def _as_keying(self, tuner: Tuner, band: Band, room: Band, best: Finding) -> Finding | None:
         if not (keyed := keying_band(tuner, band)):
@@ -117,6 +142,13 @@ class Examiner:
             # A cheap oscillator is pulled off its frequency in every pulse, which leaves only the envelope to go by.
             finding = self._classified(finding, abs(finding.samples).astype(np.complex64))
         return finding if self._says(finding, "OOK", 0.5) else None
+
+    def _as_two_phase(self, best: Finding, room: Band) -> Finding | None:
+        if not (seen := two_phase_band(best.samples)):
+            return None
+        band = Band(*(best.seen.centre + edge * best.tuned_rate for edge in seen))
+        finding = replace(self._look(best.tuner, band, room), main_lobe=0.7 * band.width)
+        return finding if self._says(finding, "BPSK", 0.5) else None
 
     def _as_carrier(self, best: Finding) -> Finding | None:
         steady = without_drift(best.samples) if self._label(best) in ("FM", "chirp", "AM-SSB") else None
@@ -145,10 +177,9 @@ class Examiner:
         if span.end - start > length:
             total, frames = np.concatenate([[0], span.powers(start, size).cumsum()]), max(length // size, 1)
             start = min(start + size * int((total[frames:] - total[:-frames]).argmax()), span.end - length)
-        count = min(span.end - start, length)
-        return Tuner(self._history.cut(start, start + count, fast_length(count), without_offset), count, start)
+        return self._channeliser.tuner(start, min(span.end - start, length), without_offset)
 
-    def _look(self, tuner: Tuner, band: Band, room: Band) -> Finding:
+    def _look(self, tuner: Tuner, band: Band, room: Band, most_windows: int = LEAST_WINDOWS) -> Finding:
         window = self._model.window
         # Zooming in on a narrow signal stops where too few windows would be left.
         # A bare line has no scale of its own, and close up its drift and the noise around it look like modulation.
@@ -158,13 +189,8 @@ class Examiner:
         seen = Band(band.centre - half_width, band.centre + half_width)
         tuned = tuner.tune(seen, room)
         padded = tuned if len(tuned) >= window else np.pad(tuned, (0, window - len(tuned)))
-        samples = _busy_windows(padded[: len(padded) // window * window].reshape(-1, window)).reshape(-1)
-        return Finding(self._model.classify(samples[None])[0], samples, band, tuned, tuner.rate_for(seen), tuner)
-
-    def _confirmed(self, label: str, tuner: Tuner, band: Band | None, room: Band) -> Finding | None:
-        """A look at a band that was chosen on a guess at the label. It counts only if it bears the guess out."""
-        finding = band and self._look(tuner, band, room)
-        return finding if finding and self._says(finding, label, 0.5) else None
+        samples = _busy_windows(padded[: len(padded) // window * window].reshape(-1, window), most_windows).reshape(-1)
+        return Finding(self._model.classify(samples[None])[0], samples, band, seen, tuned, tuner.rate_for(seen), tuner)
 
     def _says(self, finding: Finding, label: str, confidence: float) -> bool:
         return self._label(finding) == label and bool(finding.probabilities.max() >= confidence)
@@ -178,19 +204,27 @@ class Examiner:
             confidence = sum(float(finding.probabilities[self._model.labels.index(x)]) for x in ("CPFSK", "GFSK"))
         return confidence * (0.82 if self._label(finding) in _EMPTY_LABELS else 1)
 
+    def _settle_phases(self, finding: Finding) -> None:
+        is_psk = self._label(finding) in FAMILY and set(FAMILY) <= set(self._model.labels)
+        if is_psk and (label := label_by_fourth_power(finding.tuned)):
+            for other in (name for name in FAMILY if name != label):
+                self._move(finding.probabilities, other, label)
+
     def _settle_ofdm(self, finding: Finding, span: Span, size: int) -> None:
         """Where the samples are noise-like, the cyclic prefix decides whether they are OFDM."""
         labels, label, band = self._model.labels, self._label(finding), finding.band
         if not {"OFDM", "noise"} <= set(labels):
             return
-        doubtful = label.startswith("QAM") or self._merit(finding) < 0.6
-        if label not in ("OFDM", "noise") and not (doubtful and _is_gaussian(finding.samples)):
+        is_doubtful = label.startswith("QAM") or self._merit(finding) < _SURE
+        is_gaussian = is_doubtful and _is_gaussian(finding.samples)
+        if label not in ("OFDM", "noise") and not is_gaussian:
             return
-        probabilities, ofdm, noise = finding.probabilities, labels.index("OFDM"), labels.index("noise")
+        probabilities, ofdm = finding.probabilities, labels.index("OFDM")
+        alike = [name in ("OFDM", "noise") or (is_gaussian and name.startswith("QAM")) for name in labels]
         for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
             tuner = self._excerpt(span, size, cycles / band.width)
             if len(prefix_lags(tuner.density(band)[1])):
-                probabilities[ofdm] = _ODDS * (probabilities[ofdm] + probabilities[noise])
+                probabilities[ofdm] = _ODDS * probabilities[alike].sum()
                 probabilities /= probabilities.sum()
                 return
         if tuner.count * band.width >= self.first_report_cycles:
@@ -200,15 +234,17 @@ class Examiner:
 
 
 def _is_gaussian(samples: np.ndarray) -> bool:
-    """The mean of |x|^4 is twice the squared power for noise, and about 1.5 times for QAM."""
-    power = np.square(abs(samples), dtype=np.float64)
-    return bool(np.mean(power**2) > 1.65 * np.mean(power) ** 2)
+    """The mean of |x|^4 is twice the squared power for noise, and 1.5 times for QAM. Nor has its square a line."""
+    size = min(len(samples), _PART)
+    parts = samples[: len(samples) // size * size].reshape(-1, size) / (abs(samples).max() + 1e-30)
+    squares, power = power_of(fft.fft(parts**2)).sum(0), np.square(power_of(parts).sum(1)).sum()
+    return bool(squares.sum() > 1.6 * power and squares.max() < 0.2 * power)
 
 
-def _busy_windows(windows: np.ndarray) -> np.ndarray:
-    """At most `MOST_WINDOWS`, without those that lie deep in the gaps between packets."""
+def _busy_windows(windows: np.ndarray, most: int) -> np.ndarray:
+    """At most that many, without those that lie deep in the gaps between packets."""
     power = np.square(abs(windows)).mean(1)
     typical = np.sort(power)[np.searchsorted(np.sort(power).cumsum(), power.sum() / 4).clip(max=len(power) - 1)]
     busy = np.flatnonzero(ndimage.maximum_filter1d(power, 3) >= typical / 6)
-    chosen: np.ndarray = windows[busy[np.linspace(0, len(busy) - 1, min(len(busy), MOST_WINDOWS)).round().astype(int)]]
+    chosen: np.ndarray = windows[busy[np.linspace(0, len(busy) - 1, min(len(busy), most)).round().astype(int)]]
     return chosen

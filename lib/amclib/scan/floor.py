@@ -3,12 +3,15 @@
 import numpy as np
 from scipy import ndimage
 
-from amclib.scan.bands import smoothed
+from amclib.scan.bands import runs, smoothed
 from amclib.scan.spectrogram import Block
 from amclib.scan.spike import Spike
 
 WIDEST_HUMP = 0.45
 """A steady hump over more of the band than this is taken for the receiver's passband, until it is classified."""
+_WIDE_TOP, _WIDEST_SIGNAL = 0.25, 0.72
+_PASSBAND_DEPTH = 10.0
+_GAIN_STEP = 0.45
 _DYNAMIC_RANGE = 1e8
 _STOPBAND_DEPTH = 300.0  # what is this far under the passband's noise has leaked through a filter
 _MEDIAN_BINS = 11
@@ -21,17 +24,35 @@ class NoiseFloor:
         self.spike = Spike(first)
         self._quiet = _quiet_level(first)
         self._known_noise = np.zeros(first.size)
+        self.filled = slice(0, 0)
+        """The bins of a signal that was once taken for the floor, while it lasts. Its valleys don't part it."""
 
     def level(self, block: Block) -> np.ndarray:
         """Power in each bin, with what is left of the receiver's DC spike."""
         wide = ndimage.grey_opening(self._quiet, int(WIDEST_HUMP * block.size) | 1, mode="reflect")
+        # Where the top of a wide hump shows, what is under it is the rest of that signal.
+        tops = runs(self._quiet > 1.5 * np.maximum(wide, self._known_noise))
+        if any(end - start > _WIDE_TOP * block.size for start, end in tops):
+            wide = ndimage.grey_opening(self._quiet, int(_WIDEST_SIGNAL * block.size) | 1, mode="reflect")
         level: np.ndarray = np.minimum(self._quiet, np.maximum(1.1 * wide, self._known_noise))
-        stopband = np.partition(level, -block.size // 16)[-block.size // 16] / _STOPBAND_DEPTH
+        stopband = _passband_level(level) / _STOPBAND_DEPTH
         level[self.spike.bins] = np.maximum(level[self.spike.bins], self.spike.wander)
         return np.maximum(level, max(stopband, block.mean.max() / _DYNAMIC_RANGE, 1e-35))
 
+    def follow_gain(self, block: Block) -> np.ndarray:
+        """The level, after any fall of the noise as a whole. An AGC turns it down when a signal comes on."""
+        level = self.level(block)
+        ratios = (smoothed(block.mean, 9) / level)[level > _passband_level(level) / _PASSBAND_DEPTH]
+        gain = float(np.partition(ratios, len(ratios) // 5)[len(ratios) // 5])
+        if len(block.rows) < 2 or not 0 < gain < _GAIN_STEP:
+            return level
+        self._quiet, self._known_noise = self._quiet * gain, self._known_noise * gain
+        return self.level(block)
+
     def update(self, block: Block, busy: np.ndarray) -> None:
         """Follow the bins that aren't `busy`, and any bin that has become much quieter."""
+        if 2 * busy[self.filled].sum() < len(busy[self.filled]):
+            self.filled = slice(0, 0)
         if len(block.rows) < 4:
             return
         now = _quiet_level(block)
@@ -43,13 +64,18 @@ class NoiseFloor:
         """These bins, which looked like a signal, hold only noise."""
         self._quiet[bins] = np.maximum(self._quiet[bins], _quiet_level(block)[bins])
         self._known_noise[bins] = 1.5 * self._quiet[bins]
+        self.filled = slice(0, 0)
 
     def reject(self, bins: slice) -> None:
         """These bins, which looked like the floor, hold a signal. The floor is at most what lies beside them."""
         beside = np.delete(self._quiet, bins)
         under = np.median(self._quiet[bins]) / 10
         self._quiet[bins] = min(np.median(beside), under) if len(beside) else under
-        self._known_noise[bins] = 0
+        self._known_noise[bins], self.filled = 0, bins
+
+
+def _passband_level(level: np.ndarray) -> float:
+    return float(np.partition(level, -len(level) // 16)[-len(level) // 16])
 
 
 def _without_lines(spectrum: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 from scipy import ndimage
 
 from amclib.scan.bands import Band
@@ -13,6 +14,7 @@ from amclib.scan.spectrogram import Block
 
 LINE_BINS = 5.0
 """A piece no wider than this may be a single frequency, widened by the window."""
+_PURE_LINE_BINS = 4.3
 _LOBE_RATIO = 12.0
 _GHOST_RATIO = 30.0
 _IMAGE_RATIO = 300.0
@@ -63,8 +65,13 @@ def group(pieces: list[Piece], block: Block) -> list[Sighting]:
 
 def _cosines(rows: np.ndarray) -> np.ndarray:
     unit = rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-300)
-    cosines: np.ndarray = np.einsum("if,jf->ij", unit, unit)
-    return cosines
+    return _products(unit, unit)
+
+
+def _products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of each row with each. In torch, which keeps to the worker's one thread where numpy would start more."""
+    products: np.ndarray = (torch.from_numpy(first).double() @ torch.from_numpy(second).double().T).numpy()
+    return products
 
 
 def _correlations(profiles: np.ndarray) -> np.ndarray:
@@ -97,14 +104,16 @@ def _links(pieces: list[Piece], size: int, offset_power: float) -> tuple[list[tu
     opposed = (_cosines(np.sign(np.diff(profiles)) * on) < -0.35) | (_cosines(profiles) < 0.5)
     for i, j in np.argwhere(weaker & near & opposed & ~linked & (ratio < _GHOST_RATIO)):
         linked[i, j] = _take_turns(pieces[i], pieces[j])
-    links = [(int(i), int(j)) for i, j in np.argwhere(linked)] + _sidebands(centre, width, power, size)
+    is_steady = profiles.var(1) < 0.1 * power**2 + 3 * power * np.array([piece.noise for piece in pieces])
+    is_pure = is_steady & (width <= _PURE_LINE_BINS)
+    links = [(int(i), int(j)) for i, j in np.argwhere(linked)] + _sidebands(centre, is_pure, power, size)
 
     mirrored = (abs(np.add.outer(centre, centre) - size - 1) <= 1.5) & (width[None] <= 1.5 * width[:, None])
     # What was taken for the DC spike may be the carrier between two equal sidebands.
     sidebands = weaker & mirrored & (ratio < 1.25) & (4 * power <= 1.2 * offset_power) & (gap <= size / 6)
     links += [(int(i), int(j)) for i, j in np.argwhere(sidebands)]
     loud = ndimage.maximum_filter1d(profiles > 0.02 * profiles.max(1, keepdims=True), 3)
-    meanwhile = np.einsum("if,jf->ij", loud, profiles) > 0.9 * profiles.sum(1)
+    meanwhile = _products(loud, profiles) > 0.9 * profiles.sum(1)
     follows = together | (meanwhile & (loud.mean(1, keepdims=True) < 0.9) & (ratio > _IMAGE_RATIO / 3))
     caused = weaker & ((follows & (ratio > _GHOST_RATIO)) | (mirrored & (ratio > _IMAGE_RATIO)))
     return links, set(np.flatnonzero(caused.any(0)).tolist())
@@ -123,24 +132,29 @@ def _take_turns(first: Piece, second: Piece) -> bool:
     return bool(opposed and np.count_nonzero(np.diff(lead)) >= 2)
 
 
-def _sidebands(centre: np.ndarray, width: np.ndarray, power: np.ndarray, size: int) -> list[tuple[int, int]]:
+def _sidebands(centre: np.ndarray, is_pure: np.ndarray, power: np.ndarray, size: int) -> list[tuple[int, int]]:
     """A steady tone turns AM or FM into evenly spaced lines, and gives them no changes to compare."""
     order = np.argsort(centre).tolist()
     combs: list[list[int]] = []
     for left, middle, right in zip(order, order[1:], order[2:], strict=False):
         below, above = centre[middle] - centre[left], centre[right] - centre[middle]
-        if (
-            max(width[left], width[middle], width[right]) <= LINE_BINS
-            and abs(below - above) <= 1
-            and above <= size / 12
-        ):
+        if is_pure[[left, middle, right]].all() and abs(below - above) <= 1 and above <= size / 12:
             if combs and combs[-1][-1] == middle:
                 combs[-1].append(right)
             else:
                 combs.append([left, middle, right])
     # The carriers of a band plan are evenly spaced too, but their levels don't mirror each other.
-    mirrored = [comb for comb in combs if any(abs(np.log(power[comb[2:]] / power[comb[:-2]])) < 0.2)]
-    return [(comb[0], line) for comb in mirrored for line in comb[1:]]
+    return [(comb[0], line) for comb in combs if _is_mirrored(power[comb]) for line in comb[1:]]
+
+
+def _is_mirrored(power: np.ndarray) -> bool:
+    """Whether the lines to each side of some line are alike, and are most of the lines."""
+    for middle in range(1, len(power) - 1):
+        reach = min(middle, len(power) - 1 - middle)
+        lower, upper = power[middle - reach : middle][::-1], power[middle + 1 :][:reach]
+        if abs(lower - upper).sum() < 0.1 * (lower + upper).sum() and 2 * reach + 1 > len(power) / 2:
+            return True
+    return False
 
 
 def _with_skirts(sightings: list[Sighting], spectrum: np.ndarray) -> list[Sighting]:

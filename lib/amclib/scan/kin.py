@@ -1,6 +1,12 @@
 """Holding a track that has been examined against those that were on with it."""
 
+from functools import reduce
+
+import numpy as np
+
+from amclib.measurements.waveforms import ripple
 from amclib.scan import kinship
+from amclib.scan.bands import Band
 from amclib.scan.examiner import Finding
 from amclib.scan.tracker import Span, Track, Tracker
 
@@ -8,6 +14,10 @@ _TONE_RATIO = 12.0
 _SPLATTER_RATIO = 12.0
 _SUSPECTS = 2
 _SURE = 0.95
+_MOST_PARTS = 8
+_TELLING_SAMPLES = 4096
+_FAINT_RATIO = 50.0
+_TONE_LABELS = ("OOK", "BPSK", "OFDM")
 _SPLATTER_LABELS = ("AM-SSB", "AM-DSB", "OOK", "OFDM", "carrier", "PAM4")
 
 
@@ -15,25 +25,36 @@ class Kin:
     def __init__(self, tracker: Tracker, size: int) -> None:
         self._tracker, self._size = tracker, size
 
-    def other_tone(self, track: Track, span: Span, finding: Finding, label: str) -> Track | None:
-        """The track that makes FSK of what looks like on-off keying."""
-        if label != "OOK" and finding.probabilities.max() >= _SURE:
-            return None
+    def other_parts(self, track: Track, span: Span, finding: Finding, label: str) -> list[Track]:
+        """The tracks that make FSK or FM of what looks like something else by itself."""
+        if not track.evidence:
+            track.strangers.clear()
         alike = [
             other
             for other in self._beside(track, span)
-            if other.span
-            and 1 / _TONE_RATIO < other.level / track.level < _TONE_RATIO
-            and 1 / 4 < other.core.width / track.core.width < 4
-            and other.core.gap_to(track.core) < 12 * max(track.core.width, other.core.width)
+            if other.span and 1 / _TONE_RATIO < other.level / track.level < _TONE_RATIO
         ]
-        band = track.core.in_cycles(self._size)
-        suspects = sorted(alike, key=lambda other: other.core.gap_to(track.core))[:_SUSPECTS]
-        return next(
-            (o for o in suspects if kinship.take_turns(finding.tuner, band, o.core.in_cycles(self._size))), None
-        )
+        suspects = [_touching(track, alike)]
+        if label in _TONE_LABELS or finding.probabilities.max() < _SURE:
+            near = [o for o in alike if o.core.gap_to(track.core) < 12 * max(track.core.width, o.core.width)]
+            suspects += [[o] for o in sorted(near, key=lambda other: other.core.gap_to(track.core))[:_SUSPECTS]]
+        for number, parts in enumerate(suspects):
+            is_new = parts not in suspects[:number] and any(part not in track.strangers for part in parts)
+            if is_new and self._are_one(track, parts, finding):
+                return parts
+        if len(finding.samples) >= _TELLING_SAMPLES:
+            track.strangers.update(part for parts in suspects for part in parts)
+        return []
 
-    def is_splatter(self, track: Track, span: Span, finding: Finding, label: str) -> bool:
+    def _are_one(self, track: Track, parts: list[Track], finding: Finding) -> bool:
+        band, *others = (part.core.in_cycles(self._size) for part in (track, *parts))
+        is_pair = len(others) == 1 and 1 / 4 < others[0].width / band.width < 4
+        if is_pair and kinship.take_turns(finding.tuner, band, others[0]):
+            return True
+        whole = reduce(Band.joined, others, band)
+        return ripple(finding.samples) > 0.1 and kinship.evens_out(finding.tuner, band, whole)
+
+    def is_splatter(self, track: Track, span: Span, finding: Finding, label: str, floor: np.ndarray) -> bool:
         """Whether it is a sidelobe, a key click or an image of a stronger signal."""
         if track.is_independent or (label not in _SPLATTER_LABELS and finding.probabilities.max() >= _SURE):
             return False
@@ -42,7 +63,11 @@ class Kin:
         # Sidelobes fall with the square of the distance.
         for other in sorted(stronger, key=lambda o: (o.core.centre - track.core.centre) ** 2 / o.level)[:_SUSPECTS]:
             is_click = span.on_samples <= 3 * self._size and other.level > _SPLATTER_RATIO**2 * track.level
-            if is_click or kinship.follows(finding.tuner, band, other.core.in_cycles(self._size)):
+            # A sidelobe at the level of the noise comes and goes, and is too weak to be seen to follow.
+            strong, is_faint = other.core.in_cycles(self._size), other.level > _FAINT_RATIO * track.level
+            is_beside = finding.probabilities.max() < 0.8 and strong.gap_to(band) < strong.width
+            is_sidelobe = is_faint and (is_beside or kinship.has_twin(finding.tuner, band, strong, floor))
+            if is_click or is_sidelobe or kinship.follows(finding.tuner, band, strong):
                 return True
         track.is_independent = bool(stronger) and track.evidence is not None and track.signal_id is not None
         return False
@@ -54,3 +79,13 @@ class Kin:
             for other in self._tracker.tracks
             if other is not track and other.last_seen >= span.start and not other.core.holds(track.core.centre)
         ]
+
+
+def _touching(track: Track, others: list[Track]) -> list[Track]:
+    """Those that it is joined to by a spectrum that stays above the floor, unless that is a crowded band."""
+    extent, joined = track.extent, []
+    for other in sorted(others, key=lambda other: other.extent.gap_to(track.extent)):
+        if other.extent.gap_to(extent) <= 1:
+            extent = extent.joined(other.extent)
+            joined.append(other)
+    return joined if len(joined) < _MOST_PARTS else []

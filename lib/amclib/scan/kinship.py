@@ -5,7 +5,7 @@ A spectrogram's frames are too coarse to show this for fast keying, and too few 
 
 import numpy as np
 
-from amclib.measurements.waveforms import averaged, power_of
+from amclib.measurements.waveforms import averaged, on_air, power_of, ripple
 from amclib.scan.bands import Band
 from amclib.scan.tuner import Tuner
 
@@ -17,10 +17,39 @@ def take_turns(tuner: Tuner, first: Band, second: Band) -> bool:
     """As the tones of FSK do, each of which looks like on-off keying by itself."""
     scale = Band(0, max(first.width, second.width))
     one, other = (abs(tuner.tune_at(band, scale)) for band in (first, second))
+    if not (one.any() and other.any()):
+        return False
     total = averaged(np.square(one) + np.square(other), 33)
     on = total > 0.3 * np.average(total, weights=total + 1e-35)
     leads = np.count_nonzero(np.diff(averaged(one / one.max() - other / other.max(), 5)[on] > 0))
-    return bool(leads >= 6 and _correlation(one[on], other[on]) < -max(0.3, _chance(on.sum())))
+    if leads < 6 or _correlation(one[on], other[on]) > -max(0.3, _chance(on.sum())):
+        return False
+    # One burst that ends as another starts does so in only one part of the excerpt.
+    parts = zip(np.array_split(one[on], 4), np.array_split(other[on], 4), strict=True)
+    return sum(_correlation(*pair) < -0.2 for pair in parts) >= 3
+
+
+def evens_out(tuner: Tuner, part: Band, whole: Band) -> bool:
+    """Whether the rest of the `whole` band makes its envelope constant. An independent signal only adds ripple."""
+    own, together = (tuner.tune_at(band, Band(0, whole.width / 2), whole.centre) for band in (part, whole))
+    if ripple(together) > 0.3:
+        return False
+    peak = abs(together).max()
+    on = on_air(together / peak, 0)
+    total, one, rest = (power_of(samples[on] / peak) for samples in (together, own, together - own))
+    if_independent = one.var() + rest.var() + 2 * one.mean() * rest.mean()
+    return bool(one.std() > one.mean() / 2 and 2.5 * total.var() < if_independent)
+
+
+def has_twin(tuner: Tuner, weak: Band, strong: Band, floor: np.ndarray) -> bool:
+    """Whether as much lies on the strong one's other side, since sidelobes come in pairs."""
+    centre = (2 * strong.centre - weak.centre + 0.5) % 1 - 0.5
+    own, twin = (
+        tuner.density(Band(middle - weak.width / 2, middle + weak.width / 2))[1].mean()
+        - len(floor) * floor[int((middle + 0.5) * len(floor)) % len(floor)]
+        for middle in (weak.centre, centre)
+    )
+    return bool(own / 2 < twin < 2 * own)
 
 
 def follows(tuner: Tuner, weak: Band, strong: Band) -> bool:

@@ -52,7 +52,7 @@ class BandScanner(Engine):
         self._surveyed_to = 0
 
     def feed(self, samples: np.ndarray) -> None:
-        self._framer = self._framer or Framer(block_length(self.tuning.sample_rate))
+        self._framer = self._framer or Framer(block_length(self.tuning.sample_rate, self.live))
         start = self.offset - self._framer.held
         self.offset += len(samples)
         for number, block in enumerate(self._framer.push(samples)):

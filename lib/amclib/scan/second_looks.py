@@ -3,8 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from amclib.scan.bands import Band, runs, smoothed
-from amclib.scan.tuner import FILL, Tuner
+from amclib.measurements.waveforms import power_of, ripple
+from amclib.scan.bands import Band, occupied, runs, smoothed
+from amclib.scan.tuner import Tuner
 
 _LONG_PULSE = 40  # samples at the first scale, where a window would hold hardly an edge
 _MOST_CYCLES = 1 << 14
@@ -44,17 +45,27 @@ def keying_band(tuner: Tuner, band: Band) -> Band | None:
     return keyed if keyed.width < band.width / 3 and _on(tuner.tune(keyed, keyed)).mean() > 0.9 * on.mean() else None
 
 
-def suppressed_carrier_band(tuner: Tuner, band: Band, middle: Band) -> Band | None:
-    """The band around the carrier, which squaring shows, of a two-phase signal that a filter left lopsided."""
-    if abs(middle.centre - band.centre) < 0.06 * band.width or band.width * tuner.count < 2 * _SQUARED_SAMPLES * FILL:
+def two_phase_band(samples: np.ndarray) -> Band | None:
+    """The band of a two-phase signal, in cycles a sample, however lopsided a filter or the noise has left it.
+
+    Squaring shows its carrier. Its two sidebands mirror each other, which the noise around them doesn't.
+    """
+    size = _SQUARED_SAMPLES
+    if len(samples) < 2 * size or not (peak := abs(samples).max()) > 0:
         return None
-    samples = tuner.tune(band, band)
-    parts = samples[: len(samples) // _SQUARED_SAMPLES * _SQUARED_SAMPLES].reshape(-1, _SQUARED_SAMPLES)
-    lines = abs(fft.fft(parts**2, 2 * _SQUARED_SAMPLES)).sum(0)
-    if lines.max() < 0.4 * np.square(abs(parts)).sum():
+    parts = samples[: len(samples) // size * size].reshape(-1, size) / peak
+    lines, power = abs(fft.fft(parts**2, 2 * size)).sum(0), power_of(parts).sum()
+    best = int(lines.argmax())
+    # FSK has a line for each tone. Where one of them prevails, it still has a constant envelope.
+    if lines[best] < max(0.25 * power, 1.4 * np.roll(lines, -best)[24:-24].max()) or ripple(samples) < 0.12:
         return None
-    carrier = band.centre + fft.fftfreq(len(lines))[lines.argmax()] / 2 * len(samples) / tuner.count
-    half_width = max(min(carrier - band.low, band.high - carrier), band.width / 6)
+    carrier = float(fft.fftfreq(2 * size)[best]) / 2
+    spectra = fft.fft(parts * np.exp(-2j * np.pi * carrier * np.arange(size)).astype(np.complex64))
+    if power_of(spectra[:, [-1, 0, 1]]).sum() > 0.7 * size * lines[best]:  # a carrier that isn't suppressed
+        return None
+    mirrored = spectra * np.roll(spectra[:, ::-1], 1, 1)
+    shared = (mirrored * np.exp(-1j * np.angle(mirrored.sum(1, keepdims=True)))).real.sum(0)
+    half_width = 0.6 * occupied(fft.fftshift(shared), 0.94).width / size
     return Band(carrier - half_width, carrier + half_width)
 
 

@@ -21,9 +21,10 @@ def fft_size(sample_rate: float) -> int:
     return int(np.clip(2 ** np.round(np.log2(sample_rate / 2500)), 256, 2048))
 
 
-def block_length(sample_rate: float) -> int:
-    size = fft_size(sample_rate)
-    return size * ROW_FRAMES * int(np.clip(round(BLOCK_SECONDS * sample_rate / size / ROW_FRAMES), 4, 32))
+def block_length(sample_rate: float, live: bool) -> int:
+    """Behind a radio a shorter block reports sooner, unless it is so fast that throughput counts for more."""
+    row, seconds = fft_size(sample_rate) * ROW_FRAMES, BLOCK_SECONDS / (2 if live and sample_rate < 5e6 else 1)
+    return row * int(np.clip(round(seconds * sample_rate / row), 4, 32))
 
 
 @cache

@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy import ndimage
 
 from amclib.measurements.by_label import measure
 from amclib.scan.bands import Band, occupied, smoothed
 from amclib.scan.baseband import Baseband, SignalQueue
 from amclib.scan.detector import busy_bins, find_pieces
-from amclib.scan.examiner import LEAST_WINDOWS, Examiner, Finding
+from amclib.scan.examiner import LEAST_WINDOWS, MOST_WINDOWS, Examiner, Finding
 from amclib.scan.floor import NoiseFloor
 from amclib.scan.grouping import LINE_BINS, group
 from amclib.scan.kin import Kin
@@ -21,6 +22,8 @@ from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
+_DOUBTFUL = 0.8
+_REMEMBERED_WINDOWS = 512
 _LONGEST_KEYING_GAP = 0.1
 _LEAST_SIGNAL_RATE = 2000.0  # a slower one would need a long filter, and so a long wait
 _MOST_MARGIN = HISTORY_SAMPLES // 16
@@ -31,9 +34,11 @@ class Survey:
         self._settings, self._model, self._tuning, self._ids = settings, settings.model, tuning, ids
         self._history, self._floor = History(), NoiseFloor(first)
         self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
-        self._examiner = Examiner(self._model, self._history)
+        self._examiner = Examiner(self._model, self._history, first.start)
         self._kin = Kin(self._tracker, first.size)
         self._start = first.start
+        self._noise_power = 0.0
+        """Of the floor, when it was last classified as noise."""
         self._queue = SignalQueue(self._history)
         self._block, self._level, self._next_probe = first, self._floor.level(first), first.start
 
@@ -43,12 +48,13 @@ class Survey:
         self._history.add(block, oldest - 2 * _MOST_MARGIN * settings.keep_signals)
         if block is not self._block:
             self._floor.spike.remove(block)
-        self._block, self._level = block, self._floor.level(block)
+        self._block, self._level = block, self._floor.follow_gain(block)
         if block.start >= self._next_probe:
             self._next_probe = block.start + round(_PROBE_SECONDS * self._tuning.sample_rate)
             self._probe_floor()
         busy = busy_bins(block, self._level)
-        self._tracker.update(block, self._level, group(find_pieces(block, self._level, busy), block))
+        pieces = find_pieces(block, self._level, busy, self._floor.filled)
+        self._tracker.update(block, self._level, group(pieces, block))
         self._floor.update(block, busy)
         longest = HISTORY_SAMPLES / 2 if settings.keep_signals else math.inf
         return self._report(list(self._tracker.due(block.end, self._examiner.first_report_cycles, longest)), False)
@@ -60,7 +66,7 @@ class Survey:
     def _use(self, settings: Settings) -> None:
         self._settings = settings
         if settings.model is not self._model:
-            self._model, self._examiner = settings.model, Examiner(settings.model, self._history)
+            self._model, self._examiner = settings.model, Examiner(settings.model, self._history, self._start)
             for track in self._tracker.tracks:
                 track.last_answer = None
                 track.evidence = track.evidence and (np.zeros(len(self._model.labels)), 0)
@@ -71,17 +77,20 @@ class Survey:
         # A model without a noise label would give noise a name too.
         if "noise" not in self._model.labels or not block.mean.any():
             return
+        if 0.8 * self._noise_power < self._level.sum() < 1.25 * self._noise_power:
+            return
         band = occupied(self._level, 0.995)
         span = Span(block.start, block.end, self._level, band, on_samples=len(block.samples))
         spectrum = smoothed(block.mean, 9)
         if np.sort(spectrum)[-block.size // 10 :].sum() > 0.45 * spectrum.sum():
             return  # narrower signals hold the power
         # Pilots, echoes and packets of several levels put a wide OFDM signal above its own floor. Others stay on it.
-        is_ofdm = self._examiner.repeats_throughout(span, block.size)
+        is_ofdm = not _has_channels(block, band) and self._examiner.repeats_throughout(span, block.size)
         if not is_ofdm and (spectrum > 3 * self._level).any():
             return
         probabilities = self._examiner.examine(span, self._level / 100, _WHOLE_BAND).probabilities
         label = self._model.labels[probabilities.argmax()]
+        self._noise_power = float(self._level.sum()) if label == "noise" else 0.0
         fits = label == "OFDM" if is_ofdm else label not in ("OFDM", "noise", "carrier")
         if fits and probabilities.max() > 0.8:
             self._floor.reject(slice(int(band.low), int(np.ceil(band.high))))
@@ -107,8 +116,8 @@ class Survey:
             track.span, track.reported_to, track.evidence = None, span.end, None
             return None
         finding = self._examiner.examine(span, self._level, self._room(track, span))
-        if tone := self._kin.other_tone(track, span, finding, self._answer(finding)):
-            self._tracker.merge(track, tone)
+        if parts := self._kin.other_parts(track, span, finding, self._answer(finding)):
+            self._tracker.merge(track, parts)
             finding = self._examiner.examine(span, self._level, self._room(track, span))
         goes_on = not self._tracker.has_paused(track, self._block.end)
         if not ending and self._puts_off(track, span, finding, goes_on):
@@ -120,7 +129,7 @@ class Survey:
         if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
             self._dismiss(track, span, label, goes_on and not ending)
             return None
-        if self._kin.is_splatter(track, span, finding, label):
+        if self._kin.is_splatter(track, span, finding, label, self._level):
             return None
         if label == "AM-DSB" and abs(finding.band.centre) * self._block.size < 1:
             self._restore_carrier(span)
@@ -138,12 +147,20 @@ class Survey:
         return self._model.answers(finding.probabilities[None])[0]
 
     def _puts_off(self, track: Track, span: Span, finding: Finding, goes_on: bool) -> bool:
-        """The start of a packet, or the first pulse of slow keying, is a bare carrier until more has been seen."""
+        """The start of a packet, or the first pulse of slow keying, is a bare carrier until more has been seen.
+
+        A doubtful first report waits for more windows too.
+        """
         now, rate = self._block.end, self._tuning.sample_rate
         if span.start < self._history.start or (finding.needs_more and goes_on):
             return span.start >= self._history.start
-        if self._answer(finding) != "carrier" or now - span.start >= self._settings.report_interval * rate:
+        if now - span.start >= self._settings.report_interval * rate:
             return False
+        if self._answer(finding) != "carrier":
+            is_short = len(finding.samples) < MOST_WINDOWS * self._model.window
+            waits = goes_on and is_short and finding.probabilities.max() < _DOUBTFUL and not track.reported_to
+            track.doubted_until = now + 2 * (now - span.start)
+            return bool(waits)
         patience = round(_LONGEST_KEYING_GAP * rate)
         track.not_before = now + min(now - span.start, patience) if goes_on else span.end + patience
         return goes_on or (span.on_samples < patience and now < track.not_before)
@@ -164,7 +181,7 @@ class Survey:
         return filters.threshold_db > 0 and track.core.width > 12 and filters.is_too_weak(self._snr_db(span, band) + 3)
 
     def _snr_db(self, span: Span, band: Band) -> float:
-        core = occupied(span.energy)
+        core = span.band()
         noise = float(np.median(self._level[int(core.low) : int(np.ceil(core.high))])) * self._block.size * band.width
         return decibels(span.on_energy / span.on_samples / noise)
 
@@ -180,13 +197,18 @@ class Survey:
         return Band(low, high).in_cycles(self._block.size)
 
     def _with_earlier_evidence(self, track: Track, span: Span, finding: Finding) -> np.ndarray:
-        """A span that is short of windows, such as a packet's tail, leans on the report just before it."""
+        """A span that is doubtful or short of windows, such as a packet's tail, leans on the reports before it."""
         patience = _LONGEST_KEYING_GAP * self._tuning.sample_rate
         is_last_pulse = max(span.start - track.reported_to, span.on_samples) < patience
         if is_last_pulse and track.last_answer and (track.last_answer[0], self._answer(finding)) == ("OOK", "carrier"):
             return track.last_answer[1]
         windows, evidence = len(finding.samples) // self._model.window, np.log(finding.probabilities + 1e-6)
-        borrowed = min(track.evidence[1], max(LEAST_WINDOWS - windows, 0)) if track.evidence else 0
+        wanted = LEAST_WINDOWS - windows
+        if track.evidence and finding.probabilities.max() < _DOUBTFUL:
+            # Only while both lean the same way, since the transmitter may have changed its modulation.
+            is_alike = finding.probabilities[track.evidence[0].argmax()] > finding.probabilities.max() / 5
+            wanted = _REMEMBERED_WINDOWS if is_alike else wanted
+        borrowed = min(track.evidence[1], max(wanted, 0)) if track.evidence else 0
         if track.evidence and borrowed:
             evidence = (windows * evidence + borrowed * track.evidence[0]) / (windows + borrowed)
         track.evidence = evidence, windows + borrowed
@@ -230,6 +252,15 @@ class Survey:
             clipped=finding.clipped or None,
             already_on=span.start <= self._start + self._block.size or None,
         )
-        for key, value in measure(label, finding.tuned, finding.tuned_rate * rate, band.width * rate).items():
+        widths = band.width * rate, finding.main_lobe * rate
+        for key, value in measure(label, finding.tuned, finding.tuned_rate * rate, *widths).items():
             setattr(report, key, value)
         return report
+
+
+def _has_channels(block: Block, band: Band) -> bool:
+    """Evenly spaced channels repeat in time as OFDM does, but have deep valleys between them."""
+    spectrum, reach = smoothed(block.mean, 3)[int(band.low) : int(np.ceil(band.high))], block.size // 32
+    return bool(
+        (ndimage.maximum_filter1d(spectrum, reach) > 15 * ndimage.minimum_filter1d(spectrum, reach)).mean() > 0.6
+    )

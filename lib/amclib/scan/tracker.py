@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from weakref import WeakSet
 
 import numpy as np
 
@@ -32,6 +34,11 @@ class Span:
     profiles: list[tuple[int, np.ndarray]] = field(default_factory=list)
     """Each block's first sample, and the signal's power in each of its frames."""
 
+    def band(self, share: float = 0.99) -> Band:
+        """The bins that hold that share of its energy."""
+        low = int(self.extent.low)
+        return occupied(self.energy[low : int(np.ceil(self.extent.high))], share, low)
+
     def powers(self, start: int, size: int) -> np.ndarray:
         """The signal's power in each frame from the sample `start` to its end."""
         powers = np.zeros((self.end - start) // size + 1)
@@ -60,8 +67,12 @@ class Track:
     last_answer: tuple[str, np.ndarray] | None = None
     not_before: int = 0
     """The sample until which a report that was put off waits."""
+    doubted_until: int = 0
+    """Likewise for a first report that was doubtful, unless the signal ends."""
     is_independent: bool = False
     """It has been shown not to follow a stronger signal."""
+    strangers: "WeakSet[Track]" = field(default_factory=WeakSet)
+    """Neighbours that have been shown to be other transmitters, while it hasn't paused since."""
     baseband: Baseband | None = None
 
 
@@ -106,29 +117,31 @@ class Tracker:
             track.span = Span(start, end, np.zeros(self._size), extent)
         span = track.span
         span.end, span.extent = end, span.extent.joined(extent)
-        span.energy[seen.bins] += (block.mean - floor)[seen.bins] * (len(block.power) * self._size)
+        span.energy[seen.bins] += (block.mean[seen.bins] - floor[seen.bins]) * (len(block.power) * self._size)
         span.on_samples += len(frames) * self._size
         span.on_energy += float(seen.profile[active].sum()) * self._size
         span.profiles = [p for p in span.profiles if p[0] > block.end - HISTORY_SAMPLES] + [(block.start, seen.profile)]
-        core, track.extent = occupied(span.energy), span.extent
+        core, track.extent = span.band(), span.extent
         # Early in a span too little has been seen to say that the signal has narrowed.
         track.core = core.joined(track.core) if span.on_samples < self._interval / 2 else core
         track.peak, track.level, track.last_seen = int(span.energy.argmax()), span.on_energy / span.on_samples, end
 
-    def merge(self, track: Track, other: Track) -> None:
-        """Both turn out to be one signal, which goes on as `track`."""
-        core = track.core.joined(other.core)
+    def merge(self, track: Track, others: list[Track]) -> None:
+        """All turn out to be one signal, which goes on as `track`."""
+        core = reduce(Band.joined, (other.core for other in others), track.core)
         for part in self.tracks:
-            if part is not track and (part is other or (part.span and core.holds(part.core.centre))):
+            if part is not track and (part in others or (part.span and core.holds(part.core.centre))):
                 track.signal_id = track.signal_id or part.signal_id
                 _take_span(track, part)
         self.tracks = [part for part in self.tracks if part is track or part.span or not core.holds(part.core.centre)]
-        track.core, track.level, track.evidence = core, track.level + other.level, None
-        track.last_seen, track.extent = max(track.last_seen, other.last_seen), track.extent.joined(other.extent)
+        track.core, track.evidence = core, None
+        for other in others:
+            track.level, track.last_seen = track.level + other.level, max(track.last_seen, other.last_seen)
+            track.extent = track.extent.joined(other.extent)
 
     def has_paused(self, track: Track, now: int) -> bool:
         """Whether it has been off for longer than the gaps in a packet, which are longer for narrower signals."""
-        gap = np.clip(128 * self._size / track.core.width, 0.015 * self._rate, 0.25 * self._rate)
+        gap = np.clip(128 * self._size / track.core.width, 0.01 * self._rate, 0.25 * self._rate)
         return bool(now - track.last_seen > min(max(gap, 4 * self._size), HISTORY_SAMPLES / 4))
 
     def due(self, now: int, first_report_cycles: float, longest: float) -> Iterator[Track]:
@@ -137,7 +150,7 @@ class Tracker:
             if span := track.span:
                 enough = span.on_samples * max(track.core.width - 2, 1) / self._size >= first_report_cycles
                 is_early = now >= track.not_before and (
-                    self.has_paused(track, now) or (enough and not track.reported_to)
+                    self.has_paused(track, now) or (enough and not track.reported_to and now >= track.doubted_until)
                 )
                 if is_early or now - span.start >= min(self._interval, longest):
                     yield track

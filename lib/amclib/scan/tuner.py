@@ -34,10 +34,14 @@ class Tuner:
         first = min(round(low * self._length), self._length // 2 - 1)
         return np.arange(first, max(round(high * self._length), first + 1))
 
+    def _values(self, bins: np.ndarray) -> np.ndarray:
+        values: np.ndarray = self._spectrum[bins]
+        return values
+
     def density(self, band: Band) -> tuple[np.ndarray, np.ndarray]:
         """The frequencies in a band, and the power per cycle a sample at each."""
         bins = self._bins(band)
-        return bins / self._length, np.square(abs(self._spectrum[bins]), dtype=np.float64) / self.count
+        return bins / self._length, np.square(abs(self._values(bins)), dtype=np.float64) / self.count
 
     def occupied(self, within: Band, floor: np.ndarray, shares: tuple[float, ...]) -> list[Band]:
         """For each share, the band that holds that much of the power above `floor`, the detector's noise floor."""
@@ -74,10 +78,8 @@ class Tuner:
         length, centre = round(self.rate_for(scale) * self._length), kept.centre if centre is None else centre
         slope = _TRANSITION * length / self._length
         bins = self._bins(Band(kept.low - slope / 2, kept.high + slope / 2))
-        gain = passband(bins / self._length, kept, slope)
+        gain = passband(bins / self._length, kept, slope) / np.float32(self._length)
         shifted = np.zeros(length, np.complex64)
-        shifted[(bins - round(centre * self._length)) % length] = self._spectrum[bins] * gain
-        samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy() / np.float32(
-            self._length
-        )
+        shifted[(bins - round(centre * self._length)) % length] = self._values(bins) * gain
+        samples: np.ndarray = torch.fft.ifft(torch.from_numpy(shifted), norm="forward").numpy()
         return samples[: self.count * length // self._length]
