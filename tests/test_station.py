@@ -80,7 +80,7 @@ def test_a_full_disk_under_standard_output_is_counted_and_the_radio_goes_on(tmp_
     done = commands.run(tmp_path, "scan", radio.name, *TUNING, *outputs, stdout="/dev/full", **radios.environment())
     rows = (tmp_path / "out.csv").read_text().splitlines()[1:]
     assert done.returncode == 1 and f"No space left on device. Lost reports so far: {len(rows)}" in done.stderr
-    assert ",150000," in rows[-1]
+    assert ",150000," in rows[-1] and "stalled" not in done.stderr
 
 
 @pytest.fixture

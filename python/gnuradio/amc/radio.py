@@ -1,5 +1,6 @@
 """A Soapy radio whose tags can be trusted."""
 
+import math
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ from .follower import Follower
 from .log import log
 from .reporting_block import WORK_DONE
 
-_BUFFER_SAMPLES = 1 << 19
+_BUFFER_SECONDS = 0.25  # a source learns that its readers have ended only once it has filled this
 _USUAL_RATE = 2.4e6
 _STREAM_ARGUMENTS = {"rtlsdr": "bufflen=32768,buffers=64"}  # its own buffer would hold a burst back for up to 55 ms
 _LOCK_SECONDS = 0.02  # for the oscillator, after a retune
@@ -61,7 +62,7 @@ class Radio(gr.hier_block2):
             self._front = _Front(self.soapy, self.samp_rate, tuning, scale)
         except Exception as error:  # each driver has exceptions of its own
             raise InputError(f"soapy:{device}: {first_line(error)}") from error
-        self.soapy.set_min_output_buffer(0, _BUFFER_SAMPLES)
+        self.soapy.set_min_output_buffer(0, math.ceil(_BUFFER_SECONDS * self.samp_rate))
         self.connect(self.soapy, self._front, self)
 
     @property
