@@ -8,10 +8,12 @@ import torch
 from torch import Tensor
 
 from amclib.datasets.dataset import DataSet
+from amclib.labels import WINDOW
 from amclib.models.model import Model, planar_groups, scaled_windows
 from amclib.models.network import CALIBRATED_WINDOWS, Head, Network
 from amclib.models.own import OwnModel
 from amclib.models.statistics import statistics
+from amclib.models.summary import Summary
 from amclib.models.weights import Weights
 from amclib.train.learners import Learner
 from amclib.train.neural import varied
@@ -30,6 +32,13 @@ def classical_features(data: DataSet) -> Tensor:
     length = min(data.length, _STATISTICS_SAMPLES)
     groups = (planar_groups(torch.from_numpy(piece[:, :length]), length) for piece in data.pieces())
     return torch.cat([statistics(scaled_windows(group, "rms")[:, 0]) for group in groups]).nan_to_num()
+
+
+def summaries(data: DataSet) -> Tensor:
+    """For frames of one window, which give the network too little."""
+    summary = Summary(1)
+    groups = (planar_groups(torch.from_numpy(piece[:, :WINDOW]), WINDOW) for piece in data.pieces())
+    return torch.cat([summary.features(scaled_windows(group, "rms")[:, 0]) for group in groups]).nan_to_num()
 
 
 def standardised(features: Tensor) -> Tensor:

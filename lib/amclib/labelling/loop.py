@@ -16,7 +16,7 @@ from amclib.errors import InputError
 from amclib.labelling import features, pages
 from amclib.labelling.examples import Examples
 from amclib.labelling.proposers import PAGE, UNLABELLED, KernelProposer, Proposer, PublishedProposer
-from amclib.labels import UNKNOWN, join_pair, printable, spelling_key
+from amclib.labels import UNKNOWN, WINDOW, join_pair, printable, spelling_key
 from amclib.models.model import Model
 from amclib.stream.workers import use_one_torch_thread
 
@@ -80,6 +80,8 @@ class Loop:
         self._fixed = [features.standardised(features.embeddings(model, examples.data))]
         if not published:
             self._fixed.append(features.standardised(features.classical_features(examples.data)))
+            if examples.data.length // WINDOW == 1:
+                self._fixed.append(features.standardised(features.summaries(examples.data)))
         self.proposer = self._proposer_on(features.joined(self._fixed), self._classes)
         self.page = self._next_page()
 

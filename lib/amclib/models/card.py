@@ -9,6 +9,7 @@ from amclib.labels import UNKNOWN, WINDOW
 from amclib.models.architectures import ARCHITECTURES
 
 FORMAT_VERSION = 1
+SYNTHESISER = "synthesiser"
 MAX_CARD_BYTES = 16 << 20
 MAX_WINDOW = 1 << 16
 EXAMPLE = '{"labels": ["BPSK", "QPSK"], "normalize": "rms"}'
@@ -31,6 +32,10 @@ class Card:
     """Whether our network has a `summary`, or the `steps` of one that was saved as a graph."""
     calibration: dict[str, Any] = field(default_factory=dict)
     training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_from_synthesiser(self) -> bool:
+        return bool(self.training.get("data") == SYNTHESISER)
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))

@@ -79,6 +79,9 @@ class Model(ABC):
         embeddings = self.embed(planar.flatten(0, 1)).unflatten(0, planar.shape[:2])
         return self.head(embeddings.mean(1), planar.shape[1])
 
+    def probabilities(self, embedding: Tensor, windows: int) -> Tensor:
+        return self.head(embedding, windows).softmax(1)
+
     def fast_embed(self, planar: Tensor) -> Tensor:
         """`embed` at the model's `precision`, without gradients."""
         return self.embed(planar)
@@ -122,7 +125,7 @@ class Model(ABC):
         windows = iq.shape[1] // self.window
         with torch.inference_mode():
             for rows, embeddings, part_power in self._embed_groups(iq):
-                probabilities[rows] = self.head(embeddings.mean(1), windows).softmax(1).cpu().numpy()
+                probabilities[rows] = self.probabilities(embeddings.mean(1), windows).cpu().numpy()
                 power[rows] = part_power.cpu().numpy()
         probabilities[(power == 0) | ~np.isfinite(probabilities).all(1)] = 1 / len(self.labels)
         return Decisions(probabilities, power)

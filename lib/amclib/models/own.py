@@ -5,7 +5,7 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from amclib.models import int8, torchscript
+from amclib.models import int8, territory, torchscript
 from amclib.models.architectures import ARCHITECTURES, OURS
 from amclib.models.model import Model, has_fast_bfloat16
 from amclib.models.network import STAGES, Network
@@ -52,6 +52,12 @@ class OwnModel(Model):
 
     def fast_embed(self, planar: Tensor) -> Tensor:
         return torchscript.run(self._compiled, planar)
+
+    def probabilities(self, embedding: Tensor, windows: int) -> Tensor:
+        probabilities = super().probabilities(embedding, windows)
+        if self.weights.territory is None or windows < territory.LEAST_WINDOWS:
+            return probabilities
+        return self.weights.territory.doubted(probabilities.cpu(), embedding.cpu())
 
     def head(self, embedding: Tensor, windows: int) -> Tensor:
         logits: Tensor = self.network.head(embedding, windows)

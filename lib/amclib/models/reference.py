@@ -40,6 +40,7 @@ class _ResidualUnit(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.branch = nn.Sequential(*_convolution(channels, channels), nn.ReLU(), *_convolution(channels, channels))
+        nn.init.zeros_(self.branch[-1].get_parameter("weight"))  # it starts as a plain skip, which learns sooner
 
     def forward(self, image: Tensor) -> Tensor:
         return torch.relu(image + self.branch(image))

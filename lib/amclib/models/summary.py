@@ -37,7 +37,7 @@ class Summary(nn.Module):
         bands = torch.cat([(bins >= edges[:-1]) & (bins < edges[1:]), bins >= _FLOOR_FROM_BIN], 1).float()
         self._constant("bands", torch.block_diag(*[(bands / bands.sum(0)).repeat_interleave(2, 0)] * 2))
         self._constant("rates", torch.tensor(_FLOOR_RATES))
-        inputs = self._features(torch.ones(1, 2, WINDOW)).shape[1]
+        inputs = self.features(torch.ones(1, 2, WINDOW)).shape[1]
         last = nn.Linear(_HIDDEN, outputs, bias=False)
         nn.init.zeros_(last.weight)  # at first it changes nothing
         self.layers = nn.Sequential(
@@ -47,7 +47,7 @@ class Summary(nn.Module):
     def _constant(self, name: str, value: Tensor) -> None:
         self.register_buffer(name, value, persistent=False)
 
-    def _features(self, planar: Tensor) -> Tensor:
+    def features(self, planar: Tensor) -> Tensor:
         levels = ((planar.flatten(1) @ self.get_buffer("transform")).square() @ self.get_buffer("bands") + _LEAST).log()
         floors = levels.unflatten(1, (2, -1))[:, :, -1:]
         phases = (floors * self.get_buffer("rates")).flatten(1)
@@ -62,5 +62,5 @@ class Summary(nn.Module):
         """In proportion to the window's power, so that it rises smoothly from a blank input."""
         power = 2 * planar.square().mean((1, 2), keepdim=True)
         with torch.autocast(planar.device.type, enabled=False):
-            summary: Tensor = self.layers(self._features(planar * (power + 1e-9).rsqrt()))
+            summary: Tensor = self.layers(self.features(planar * (power + 1e-9).rsqrt()))
         return summary * power[:, 0]

@@ -17,9 +17,9 @@ from amclib.models.card import Card, parse_card
 from amclib.models.extension import Extension
 from amclib.models.network import Network
 from amclib.models.stack import Stack
+from amclib.models.territory import Territory
 
 _CARD_KEY = "gr-amc"
-_MEMORY = "memory."
 
 
 class Memory(NamedTuple):
@@ -35,12 +35,14 @@ class Weights:
     network: Network | Stack
     card: Card
     memory: Memory | None = None
+    territory: Territory | None = None
 
 
 def save_weights(path: Path, weights: Weights) -> None:
     tensors = dict(weights.network.state_dict())
-    if weights.memory is not None:
-        tensors |= {_MEMORY + name: tensor for name, tensor in weights.memory._asdict().items()}
+    for prefix, part in (("memory.", weights.memory), ("territory.", weights.territory)):
+        if part is not None:
+            tensors |= {prefix + name: tensor for name, tensor in part._asdict().items()}
     plain = {name: tensor.cpu().clone(memory_format=torch.contiguous_format) for name, tensor in tensors.items()}
     with replacing(path) as partial:
         partial.write_bytes(save(plain, {_CARD_KEY: weights.card.to_json()}))
@@ -61,8 +63,11 @@ def load_weights(path: Path) -> Weights:
     if card.architecture != GRAPH and not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError(f"{path}: damaged, since some weights are not finite")
     try:
-        remembered = _take(tensors, _MEMORY)
-        return Weights(_assembled(card, tensors), card, Memory(**remembered) if remembered else None)
+        memory, territory = _take(tensors, "memory."), _take(tensors, "territory.")
+        network = _assembled(card, tensors)
+        return Weights(
+            network, card, Memory(**memory) if memory else None, Territory(**territory) if territory else None
+        )
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
     except (RuntimeError, LookupError, TypeError, AttributeError) as error:

@@ -19,7 +19,7 @@ _EXTRA = {
     **dict.fromkeys(["OOK", "FM", "QAM16", "QAM64", "QPSK", "8PSK", "BPSK", "noise"], 1.5),
     **dict.fromkeys(["PI4DQPSK", "OFDM", "GFSK", "CPFSK"], 1.3),
 }
-_WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [1.4]
+_WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [2.0]
 
 
 class Pool:

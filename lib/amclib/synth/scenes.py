@@ -10,9 +10,12 @@ from amclib.labels import LABELS
 from amclib.synth import waves
 from amclib.synth.channel import band_edges
 from amclib.synth.draw import Draw
+from amclib.synth.fsk import fsk
 from amclib.synth.modulators import modulate
 
-BAND = "band"
+BAND, STRANGE_BAND = "band", "strange-band"
+_STRANGER = "8FSK"
+"""In the strange band. The shipped model has no label for it."""
 _CHANNEL_PERIOD, _BAND_PERIOD = 1 << 18, 1 << 22
 _NOISE_PIECE = 1 << 16
 _SLOTS = (-0.4, -0.3, -0.2, -0.1, 0.1, 0.2, 0.3, 0.4)
@@ -39,13 +42,13 @@ class Scene:
     """
 
     def __init__(self, modulation: str, snr_db: float, seed: int) -> None:
-        names = {name.casefold(): name for name in (BAND, *LABELS)}
+        names = {name.casefold(): name for name in (BAND, STRANGE_BAND, *LABELS)}
         if str(modulation).casefold() not in names:
             raise InputError(f"modulation must be one of {', '.join(names.values())}, not {modulation!r}")
         name, snr_db = names[modulation.casefold()], require_number("snr_db", snr_db, -100, 100)
         self._draw = Draw(require_integer("seed", seed, 0, 2**63 - 1))
-        if name == BAND:
-            signals, self.emitters = _busy_band(self._draw, snr_db)
+        if name in (BAND, STRANGE_BAND):
+            signals, self.emitters = _busy_band(self._draw, snr_db, name == STRANGE_BAND)
             self._noise_level = _AMPLITUDE
         else:
             signals = modulate(name, self._draw, _CHANNEL_PERIOD)[0] * (name != "noise")
@@ -61,15 +64,20 @@ class Scene:
         return piece + self._signals[start : start + _NOISE_PIECE]
 
 
-def _busy_band(draw: Draw, least_snr_db: float) -> tuple[torch.Tensor, list[Emitter]]:
+def _busy_band(draw: Draw, least_snr_db: float, is_strange: bool) -> tuple[torch.Tensor, list[Emitter]]:
     """Signals over noise of unit power, some of them bursts, and a receiver's DC spike."""
     spectrum, emitters = torch.zeros(_BAND_PERIOD, dtype=torch.complex64), []
     labels = draw.shared.sample([label for label in LABELS if label not in ("noise", "carrier")], len(_SLOTS))
     bursts = draw.shared.sample(range(len(_SLOTS)), _BURSTS)
+    if is_strange:
+        labels[next(number for number in range(len(_SLOTS)) if number not in bursts)] = _STRANGER
     for number, (label, slot) in enumerate(zip(labels, _SLOTS, strict=True)):
         factor = draw.pick([16, 32])
         length = _BAND_PERIOD // factor
-        wave = modulate(label, draw, length)
+        if label == _STRANGER:
+            wave = fsk(draw.integers(8, length // 32) * 2.0 - 7, length, 1.5)
+        else:
+            wave = modulate(label, draw, length)
         low, high = band_edges(wave, 0.99)[0].tolist()
         start = draw.shared.randrange(length // 16, length // 2) if number in bursts else 0
         end = start + length // 5 if number in bursts else length

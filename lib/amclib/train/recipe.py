@@ -12,8 +12,6 @@ FURTHER_RATE = 2e-3
 GROUP_SIZES = {1: 6, 2: 6, 4: 15, 8: 26, 16: 25, 32: 22}
 """Windows in a group, and the percentage of batches with that size."""
 MIN_CONFIDENCE = 0.4
-SYNTHESISER = "synthesiser"
-"""What a card names as its data, if it is from such a recipe."""
 
 
 @dataclass(frozen=True)
@@ -35,4 +33,4 @@ class Recipe:
     @property
     def pool_rows(self) -> int:
         """Clean waveforms that are kept at once, at 48 kB each."""
-        return min(max(self.steps, 200), 12_000)
+        return min(max(self.steps, 100), 12_000)

@@ -12,7 +12,6 @@ from amclib.models.weights import Memory
 from amclib.synth import channel, waves
 from amclib.synth.draw import Draw, turn
 from amclib.synth.pool import LENGTH, OUTLIER, Pool
-from amclib.train.recipe import SYNTHESISER
 
 REMEMBERED = 128
 """Embeddings of each label that a model file keeps."""
@@ -22,10 +21,6 @@ _SAMPLES_PER_LABEL, _SAMPLES_IN_ALL = 1 << 22, 1 << 25
 _POOL_ROWS, _BATCH_ROWS, _BATCHES = 2000, 32, 150
 _OUTLIER_WEIGHT = 0.3  # a new label is often one of the waveforms that the model learnt to doubt
 _COPIES = 8
-
-
-def is_from_synthesiser(model: Model) -> bool:
-    return bool(model.card.training.get("data") == SYNTHESISER)
 
 
 def joined(parts: list[Memory]) -> Memory:
@@ -87,7 +82,7 @@ def examples(model: Model, data: DataSet, numbers: Tensor, seed: int) -> Memory:
 def old_knowledge(model: OwnModel, seed: int) -> tuple[Memory, Tensor]:
     """Embeddings that cover the model's labels without its training data, and how much each counts."""
     parts, weights = [], []
-    if is_from_synthesiser(model):
+    if model.card.is_from_synthesiser:
         pool, length = Pool(seed, _POOL_ROWS), min(CALIBRATED_WINDOWS * model.window, LENGTH)
         for _ in range(_BATCHES):
             iq, classes = pool.batch(_BATCH_ROWS, length)

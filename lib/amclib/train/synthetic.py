@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import torch
@@ -11,9 +11,11 @@ from torch import Tensor
 from amclib.labels import LABELS, WINDOW
 from amclib.models import int8
 from amclib.models.architectures import OURS
-from amclib.models.card import Card
+from amclib.models.card import SYNTHESISER, Card
 from amclib.models.model import planar_groups
-from amclib.models.network import Network
+from amclib.models.network import CALIBRATED_WINDOWS, Network
+from amclib.models.own import OwnModel
+from amclib.models.territory import survey
 from amclib.models.weights import Weights
 from amclib.synth.pool import Pool
 from amclib.synth.waves import unit_power
@@ -21,9 +23,10 @@ from amclib.train import loop
 from amclib.train.guidance import attenuated
 from amclib.train.learners import Learner
 from amclib.train.optimiser import Optimiser
-from amclib.train.recipe import BATCH_WINDOWS, FURTHER_RATE, GROUP_SIZES, MIN_CONFIDENCE, PEAK_RATE, SYNTHESISER, Recipe
+from amclib.train.recipe import BATCH_WINDOWS, FURTHER_RATE, GROUP_SIZES, MIN_CONFIDENCE, PEAK_RATE, Recipe
 from amclib.train.team import Team
 
+_SURVEY_ROWS, _LEAST_SURVEYED = 64, 4000  # fewer waveforms would not give each label its shape
 # A waveform without a label should get no preference for any.
 _TARGETS = torch.cat([torch.eye(len(LABELS)), torch.full((1, len(LABELS)), 1 / len(LABELS))])
 
@@ -57,7 +60,7 @@ def train_on_synthesiser(
     loop.run(course, team, checkpoint, on_step)
 
     folded = network.cpu().fold_batch_norms() if network.batch_norm else network.cpu().eval()
-    examples = Pool(recipe.seed, min(recipe.pool_rows, 2000)).batch(512, 8 * WINDOW)[0]
+    examples = Pool(recipe.seed, min(recipe.pool_rows, 2000)).batch(min(recipe.pool_rows, 512), 8 * WINDOW)[0]
     limits = int8.activation_limits(folded, planar_groups(unit_power(examples), WINDOW).flatten(0, 1))
     card = Card(
         LABELS,
@@ -67,4 +70,17 @@ def train_on_synthesiser(
         calibration={"activation_limits": limits},
         training={"data": SYNTHESISER, "rounds": [*earlier, asdict(recipe)]},
     )
-    return Weights(folded, card)
+    return with_territory(Weights(folded, card), recipe)
+
+
+def with_territory(weights: Weights, recipe: Recipe) -> Weights:
+    if recipe.pool_rows < _LEAST_SURVEYED:
+        return weights
+    model, pool, means, classes = OwnModel(weights, torch.device("cpu")), Pool(recipe.seed, recipe.pool_rows), [], []
+    for _ in range(recipe.pool_rows // _SURVEY_ROWS):
+        iq, labels = pool.batch(2 * _SURVEY_ROWS, CALIBRATED_WINDOWS * WINDOW)
+        means.append(model.embeddings(iq.numpy()).mean(1))
+        classes.append(labels)
+    is_labelled = torch.cat(classes) < len(LABELS)
+    territory = survey(torch.cat(means)[is_labelled], torch.cat(classes)[is_labelled], len(LABELS))
+    return replace(weights, territory=territory)

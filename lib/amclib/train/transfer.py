@@ -35,7 +35,7 @@ def check_extensible(model: Model) -> OwnModel:
     kind = ARCHITECTURES.get(model.card.architecture)
     if not isinstance(model, OwnModel) or kind is None or kind.is_classical:
         raise InputError("labels can be added only to a .safetensors model of amc, cnn, resnet, vgg or lstm")
-    if model.weights.memory is None and not rehearsal.is_from_synthesiser(model):
+    if model.weights.memory is None and not model.card.is_from_synthesiser:
         raise InputError("that model keeps no memory of its labels, so they would be forgotten. Train it with gr-amc")
     return model
 
@@ -58,7 +58,9 @@ def extend(model: OwnModel, data: DataSet, seed: int, on_step: OnStep) -> Weight
     kept = rehearsal.sample_of(taught)
     if model.weights.memory is not None:
         kept = rehearsal.joined([model.weights.memory, kept])
-    return Weights(base, replace(model.card, labels=tuple(labels)), kept)
+    # The user's examples of an old label may well lie outside its territory.
+    territory = model.weights.territory and model.weights.territory.without([labels.index(name) for name in names])
+    return Weights(base, replace(model.card, labels=tuple(labels)), kept, territory)
 
 
 def _lesson(head: Extension, memory: Memory, centre: Tensor, scale: Tensor) -> _Lesson:

@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import commands
+import labelled
+from amclib.datasets.formats import open_dataset
+from amclib.evaluation.scores import score
+
+IQ, LABELS, SNR = labelled.frames(20, 1024)
+
+
+def test_other_spellings_match_and_lacking_labels_are_listed(tmp_path):
+    names = np.array([{"BPSK": "bpsk", "CPFSK": "<b>$x", "OOK": "o-o-k"}[label] for label in LABELS])
+    labelled.as_npz(tmp_path / "a.npz", IQ, names, SNR)
+    (result,) = commands.objects(commands.run(tmp_path, "evaluate", "a.npz", "--json", "-o", "a.html"))
+    assert result["lacking_labels"] == {"<b>$x": 20} and result["frames"] == 40 and result["accuracy"] > 0.9
+    assert list(result["accuracy_by_snr"]) == ["10", "20"] and set(result["recall"]) == {"bpsk", "o-o-k"}
+    page = (tmp_path / "a.html").read_text()
+    assert "&lt;b&gt;$x" in page and "<b>$x" not in page and "data:image/png" in page
+
+
+def test_only_unseen_frames_are_scored_side_by_side(tmp_path):
+    labelled.as_npz(tmp_path / "a.npz", IQ, LABELS, SNR)
+    labelled.as_tables(tmp_path / "a.h5", IQ[::-1], LABELS[::-1], SNR[::-1])
+    assert (
+        commands.run(tmp_path, "train", "a.npz", "-o", "k.safetensors", "--arch", "knn", "--hold-out", 0.25).returncode
+        == 0
+    )
+    both = "evaluate", "a.h5", "--model", "k.safetensors", "--model", "shipped"
+    assert [result["frames"] for result in commands.objects(commands.run(tmp_path, *both, "--json"))] == [15, 15]
+    table = commands.run(tmp_path, *both, COLUMNS="100").stdout
+    assert all(text in table for text in ("k.safetensors", "shipped", "At 10 dB", "Recall of OOK", "Speed"))
+
+
+def test_the_figures_follow_from_the_answers(tmp_path, model):
+    scores = replace(
+        score(model, open_dataset(labelled.as_npz(tmp_path / "a.npz", IQ, LABELS, SNR))),
+        model_labels=["a | x", "a | y", "b | y"],
+        data_labels=("a | x", "b | y"),
+        classes=np.array([0, 0, 1, 1]),
+        truth=np.array([0, 0, 2, 2]),
+        likeliest=np.array([0, 1, 1, 0]),
+        confidence=np.array([0.95, 0.95, 0.25, 0.25]),
+        is_unknown=np.array([False, False, True, True]),
+        snr_db=np.array([10, 10, 0, 0]),
+    )
+    result = scores.document([9])
+    assert [result[key] for key in ("accuracy", "modulation_accuracy", "signal_accuracy", "wrong")] == [
+        0.25,
+        0.5,
+        0.5,
+        0.25,
+    ]
+    assert result["calibration_error"] == pytest.approx((0.45 + 0.25) / 2)
+    assert result["recall"] == {"a | x": 0.5, "b | y": 0} and result["accuracy_by_snr"] == {"0": 0, "10": 0.5}
+    assert result["confusion"][1]["counts"] == [[1, 0, 1], [0, 0, 0]]
