@@ -75,11 +75,12 @@ def latency(folder: Path, seconds: int) -> None:
     print(f"{len(arrived)} of {len(delays)} bursts: median {median:.0f} ms, 99% {high:.0f} ms, slowest {most:.0f} ms")
 
 
-def resident_mb() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+def megabytes(process: int, *fields: str) -> float:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{process}/status").read_text().splitlines())
+    return sum(int(status.get(field, "0").split()[0]) for field in fields) * 1024 / 1e6
 
 
-def soak(folder: Path, samples: int) -> None:
+def soak(folder: Path, samples: int, rate: float) -> None:
     """The test source's busy band, with the dashboard open, a subscriber listening and a recording being written."""
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
     from gnuradio import amc, blocks, gr
@@ -88,8 +89,8 @@ def soak(folder: Path, samples: int) -> None:
     from amcapp.window import open_dashboard
     from speed import scene
 
-    view, scanner = open_dashboard("soak"), amc.scanner(RATE, center_freq=433.92e6)
-    publisher, recorder = amc.zmq_sink("tcp://127.0.0.1:*"), amc.sigmf_sink(str(folder / "soak"), RATE, 433.92e6)
+    view, scanner = open_dashboard("soak"), amc.scanner(rate, center_freq=433.92e6)
+    publisher, recorder = amc.zmq_sink("tcp://127.0.0.1:*"), amc.sigmf_sink(str(folder / "soak"), rate, 433.92e6)
     subscriber = zmq.Context().socket(zmq.SUB)
     subscriber.connect(publisher.address)
     subscriber.subscribe("")
@@ -106,7 +107,7 @@ def soak(folder: Path, samples: int) -> None:
             count += bool(subscriber.recv_multipart())
         received.append(count)
         if scanner.engine.offset >= samples / 10:
-            sizes.append(resident_mb())
+            sizes.append(megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap"))  # libraries' pages come and go
 
     graph.run(tick, close_at_end=True)
     speed = samples / (time.perf_counter() - start)
@@ -149,16 +150,15 @@ def memory(folder: Path) -> None:
             while file.tell() < size:
                 file.write(band)
         scan = subprocess.Popen([COMMAND, "scan", path, "--rate", "20M"], stdout=subprocess.DEVNULL)
-        peak = 0
+        peak = 0.0
         while scan.poll() is None:  # rusage would count this process's own memory, from before the exec
-            status = dict(line.split(":") for line in Path(f"/proc/{scan.pid}/status").read_text().splitlines())
-            peak = int(status.get("VmHWM", f"{peak} kB").split()[0])
+            peak = max(peak, megabytes(scan.pid, "VmHWM"))
             time.sleep(0.1)
-        print(f"a scan of {size / 1e6:.0f} MB takes at most {peak * 1024 / 1e6:.0f} MB")
+        print(f"a scan of {size / 1e6:.0f} MB takes at most {peak:.0f} MB")
 
 
 def explaining(seconds: float = 3) -> None:
-    """A radio at 2.4 MS/s, with a map asked of every report."""
+    """A radio at 2.4 MS/s, with a map asked of every report, and the model swapped on the way."""
     from gnuradio import amc, blocks, gr
 
     from amclib.explanations.methods import METHODS
@@ -170,7 +170,10 @@ def explaining(seconds: float = 3) -> None:
         scanner = amc.scanner(RATE, explain_rate=np.inf, explain_method=method, live=True)
         top.connect(source.block, blocks.head(gr.sizeof_gr_complex, round(seconds * RATE)), scanner)
         top.msg_connect(scanner, "attribution", maps, "store")
-        top.run()
+        top.start()
+        time.sleep(seconds / 3)
+        assert scanner.set_model("").result()
+        top.wait()
         lost = scanner.shed_samples + scanner.missed_samples
         print(f"{method:22}{maps.num_messages():4} maps, {scanner.skipped_maps:3} skipped, {lost} samples lost")
 
@@ -182,13 +185,14 @@ def main() -> None:
     parser.add_argument(
         "--samples", type=float, default=SOAK_SAMPLES, help="of the soak, which writes 8 bytes for each"
     )
+    parser.add_argument("--rate", type=float, default=20e6, help="of the soak")
     args = parser.parse_args()
     parts: dict[str, Callable[[Path], None]] = {
         "latency": lambda folder: latency(folder, args.seconds),
         "command": command,
         "memory": memory,
         "explaining": lambda _: explaining(),
-        "soak": lambda folder: soak(folder, round(args.samples)),
+        "soak": lambda folder: soak(folder, round(args.samples), args.rate),
     }
     for name in args.parts or parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -8,7 +8,7 @@ import pmt
 from gnuradio import amc, blocks, gr, gr_unittest, soapy
 
 import signals
-from flowgraphs import wait_until
+from flowgraphs import tag, wait_until
 from radios import FakeRadio
 
 RATE, AIR = 250e3, 100e6
@@ -93,6 +93,15 @@ class qa_radio(gr_unittest.TestCase):
             self.top.wait()
             self.assert_heard_at_its_frequency()
             self.assertAlmostEqual(self.reports[-1].start_time, time.time(), delta=1)
+
+    def test_the_tag_of_a_newer_soapy_is_known_to_come_early(self):
+        """In GNU Radio 3.10.12 it is on the buffer that was being read at the retune."""
+        iq = np.concatenate([STATION[:58_000], signals.shifted(STATION, -0.2)])
+        early = [tag(50_000, "rx_rate", pmt.from_double(RATE)), tag(50_000, "rx_freq", pmt.from_double(AIR + 5e4))]
+        self.start(blocks.vector_source_c(iq, tags=early), AIR, 0.7)
+        self.top.wait()
+        self.assert_heard_at_its_frequency()
+        self.assertLess(self.reports[-1].relative_frequency, 0)
 
     def test_times_and_bandwidths_stay_right_through_a_change_of_rate(self):
         self.start(source := self.stock(FakeRadio(signals.shifted(STATION, 0.2))), AIR, report_interval=0.1)

@@ -15,6 +15,7 @@ from . import tags
 from .log import log
 
 Change = dict[str, float]
+_SOAPY_TAGS = {"sample_rate", "center_frequency"}
 
 
 class Target(Protocol):
@@ -32,7 +33,7 @@ class Follower:
     """With `live`, the host's clock gives the time until a tag does, and `missed_samples` counts the radio's overflows.
 
     After a setter, the radio's buffers still hold samples of the old tuning. So a live target misses `settling` seconds
-    of them, unless a tag marks the change first.
+    of them, unless a tag marks the change first. Soapy's tag doesn't: it is on the first of those old samples.
     """
 
     def __init__(self, target: Target, live: bool, settling: float = 0.0, radio_time: bool = True) -> None:
@@ -60,8 +61,8 @@ class Follower:
         while self._changes:
             before = target.tuning
             target.retune(**self._changes.popleft())
-            if self._settling and target.tuning is not before and not self._is_starting:
-                self._settled_at = end + round(self._settling * target.tuning.sample_rate)
+            if target.tuning is not before:
+                self._settle_from(end)
         changes = self._tagged_changes(block, len(samples))
         if self._clock and first not in changes:
             self._keep_time(self._clock, end, now)
@@ -69,7 +70,6 @@ class Follower:
             self._feed(samples[target.offset - first : offset - first])
             self._obey(change, end, now)
         self._feed(samples[target.offset - first :])
-        self._is_starting = False
 
     def _tagged_changes(self, block: gr.basic_block, count: int) -> dict[int, Change]:
         changes: defaultdict[int, Change] = defaultdict(dict)
@@ -80,7 +80,12 @@ class Follower:
                 log.warning("%s ignores a %s tag: %s", block.name(), tag.key, error)
         return {offset: changes[offset] for offset in sorted(changes) if changes[offset]}
 
+    def _settle_from(self, offset: int) -> None:
+        if self._settling and not self._is_starting:
+            self._settled_at = offset + round(self._settling * self._target.tuning.sample_rate)
+
     def _feed(self, samples: np.ndarray) -> None:
+        self._is_starting &= not len(samples)
         skipped = min(max(self._settled_at - self._target.offset, 0), len(samples))
         self._target.offset += skipped
         self._target.feed(samples[skipped:])
@@ -93,7 +98,7 @@ class Follower:
             self._obey({"known_time": (tuning.time_of(offset) or 0) + correction}, end, now, by_tag=False)
 
     def _obey(self, change: Change, end: int, now: float, by_tag: bool = True) -> None:
-        target, before = self._target, self._target.tuning
+        target, before, is_soapys = self._target, self._target.tuning, change.keys() == _SOAPY_TAGS
         if by_tag and not self._radio_time:
             change.pop("known_time", None)
         if by_tag and "known_time" in change:
@@ -107,8 +112,11 @@ class Follower:
             self._clock.reset()
         target.retune(**change)
         after = target.tuning
-        if "center_frequency" in change:
-            self._settled_at = 0
         same_band = (after.sample_rate, after.center_frequency) == (before.sample_rate, before.center_frequency)
-        if self._live and same_band and expected is not None and not self._is_starting:
+        is_settling = target.offset < self._settled_at  # the tag repeats a setter, and marks no overflow
+        if is_soapys and not same_band:
+            self._settle_from(target.offset)
+        elif "center_frequency" in change and not is_soapys:
+            self._settled_at = 0
+        if self._live and same_band and expected is not None and not (self._is_starting or is_settling):
             self.missed_samples += max(round(((after.time_of(target.offset) or 0) - expected) * after.sample_rate), 0)
