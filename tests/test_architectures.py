@@ -42,7 +42,7 @@ PLANS = {
     "amc from scratch": Plan(epochs=30, scratch=True),
     "cnn": Plan("cnn", epochs=20, window=64),
     "cnn on amplitude and phase": Plan("cnn", epochs=12, window=64, input="ap"),
-    "resnet": Plan("resnet", epochs=12, window=64),
+    "resnet": Plan("resnet", epochs=24, window=64),
     "vgg": Plan("vgg", epochs=12),
     "lstm": Plan("lstm", epochs=15, window=32),
     **{name: Plan(name) for name in ("trees", "knn", "bayes", "svm")},

@@ -1,4 +1,4 @@
-"""Where the embeddings of each label lie. A signal far from its likeliest label's is like nothing that was trained on."""
+"""Where each label's embeddings lie. A signal far from those of its likeliest label is like nothing in training."""
 
 from typing import NamedTuple
 

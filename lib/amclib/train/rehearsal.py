@@ -18,7 +18,7 @@ REMEMBERED = 128
 _SIZES = (1, 2, 4, 8, 16, 32)
 _MOST_FRAMES = 1500  # of each label
 _SAMPLES_PER_LABEL, _SAMPLES_IN_ALL = 1 << 22, 1 << 25
-_POOL_ROWS, _BATCH_ROWS, _BATCHES = 2000, 32, 150
+_POOL_ROWS, _BATCH_ROWS, _BATCHES = 1500, 32, 80
 _OUTLIER_WEIGHT = 0.3  # a new label is often one of the waveforms that the model learnt to doubt
 _COPIES = 8
 

@@ -19,7 +19,7 @@ from amclib.models.weights import Memory, Weights
 from amclib.train import rehearsal
 from amclib.train.loop import OnStep
 
-_STEPS, _PEAK_RATE = 1500, 6e-3
+_STEPS, _PEAK_RATE = 1000, 6e-3
 _OLD_BATCH, _NEW_BATCH = 384, 128
 _NEW_WEIGHT = 2.0
 """How much each label of the data counts, against 1 for a label that the model has."""
