@@ -21,7 +21,9 @@ def reference_cnn() -> nn.Module:
         nn.Sequential(nn.Conv1d(a, b, 3, padding=1), nn.BatchNorm1d(b), nn.ReLU(), nn.MaxPool1d(2), nn.Dropout())
         for a, b in zip(widths, widths[1:], strict=False)
     ]
-    return nn.Sequential(*stages, nn.Flatten(), nn.Linear(2048, 256), nn.ReLU(), nn.Dropout(), nn.Linear(256, 11)).eval()
+    return nn.Sequential(
+        *stages, nn.Flatten(), nn.Linear(2048, 256), nn.ReLU(), nn.Dropout(), nn.Linear(256, 11)
+    ).eval()
 
 
 def save_reference(folder: Path) -> str:

@@ -12,15 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from captum.attr import IntegratedGradients
 from gnuradio import amc, blocks, gr
 
-import amclib
-from amclib.explanations.methods import METHODS
 from amclib.synth.draw import Draw
 from amclib.synth.modulators import modulate
 from amclib.synth.scenes import Scene
-from baselines import ReferenceBlock, reference_cnn, save_reference
+from baselines import ReferenceBlock, save_reference
 
 RATE = 20e6
 BOTH = ("class", "attribution")
@@ -70,7 +67,9 @@ def textbook_rate(iq: np.ndarray) -> float:
 def command(*arguments: object) -> tuple[float, float]:
     """Seconds, and peak memory in MB."""
     start = time.perf_counter()
-    process = subprocess.Popen([Path(sys.executable).with_name("gr-amc"), *map(str, arguments)], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [Path(sys.executable).with_name("gr-amc"), *map(str, arguments)], stdout=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss / 1024
@@ -82,13 +81,19 @@ def time_blocks(folder: Path) -> None:
     batched = max(flowgraph_rate(partial(ReferenceBlock, 128, n), channel, 1 << 22, ("class",)) for n in (1, 2))
 
     def show(name: str, rate: float) -> None:
-        print(f"{name:44}{rate / 1e6:6.1f} MS/s {rate / textbook:6.1f}x textbook {rate / batched:5.1f}x batched", flush=True)
+        print(
+            f"{name:44}{rate / 1e6:6.1f} MS/s {rate / textbook:6.1f}x textbook {rate / batched:5.1f}x batched",
+            flush=True,
+        )
 
     show("reference CNN, frame by frame", textbook)
     show("reference CNN, batched", batched)
     show("classifier", flowgraph_rate(partial(amc.classifier, RATE), channel, 1 << 26))
     show("classifier, windows=1", flowgraph_rate(partial(amc.classifier, RATE, windows=1), channel, 1 << 23))
-    show("classifier, the reference CNN as a user's", flowgraph_rate(partial(amc.classifier, RATE, model=reference), channel, 1 << 23))
+    show(
+        "classifier, the reference CNN as a user's",
+        flowgraph_rate(partial(amc.classifier, RATE, model=reference), channel, 1 << 23),
+    )
     show("scanner, 8 signals at 20 MS/s", flowgraph_rate(partial(amc.scanner, RATE), band, 1 << 26))
     show("scanner, 8 signals at 2.4 MS/s", flowgraph_rate(partial(amc.scanner, 2.4e6), band, 1 << 24))
     show("scanner, 100 signals at 20 MS/s", flowgraph_rate(partial(amc.scanner, RATE), crowded_band(), 1 << 24))
@@ -105,27 +110,14 @@ def time_commands(folder: Path) -> None:
         for arguments in (["scan"], ["classify"], ["classify", "--json"]):
             took, memory = command(*arguments, path, "--rate", RATE)
             rate = megabytes * 1e6 / 2 / took
-            print(f"{' '.join(arguments):16}{megabytes:5} MB {took:6.1f} s {rate / textbook:5.1f}x textbook {memory:5.0f} MB", flush=True)
-
-
-def time_explanations(folder: Path) -> None:
-    channel, model, network = scene("QPSK"), amclib.load_model(), reference_cnn()
-    windows = channel[: 128 * 128].reshape(-1, 128)
-    planar = model.prepare(windows)[0][:, 0]
-    captum = seconds(lambda: IntegratedGradients(network).attribute(planar, target=0, internal_batch_size=256))
-    plain = flowgraph_rate(partial(amc.classifier, RATE), channel, 1 << 26, ("class",))
-    channel[: 1 << 16].tofile(folder / "small.cf32")
-    print(f"Captum's Integrated Gradients on the reference CNN, 128 windows: {captum * 1e3:.0f} ms")
-    print(f"The classifier without maps: {plain / 1e6:.1f} MS/s")
-    for method in METHODS:
-        library = seconds(partial(amclib.explain, model, windows, method))
-        block = flowgraph_rate(partial(amc.classifier, RATE, explain_method=method), channel, 1 << 26)
-        took = command("explain", folder / "small.cf32", "--rate", "1M", "--method", method, "-o", folder / "x.html")[0]
-        print(f"{method:21} library {captum / library:5.1f}x Captum, block {block / plain:4.0%} of that without maps, command {took:.1f} s", flush=True)
+            print(
+                f"{' '.join(arguments):16}{megabytes:5} MB {took:6.1f} s {rate / textbook:5.1f}x textbook {memory:5.0f} MB",
+                flush=True,
+            )
 
 
 def main() -> None:
-    parts = {"blocks": time_blocks, "commands": time_commands, "explanations": time_explanations}
+    parts = {"blocks": time_blocks, "commands": time_commands}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     with tempfile.TemporaryDirectory() as folder:

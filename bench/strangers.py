@@ -1,4 +1,4 @@
-"""Waveforms that no label covers and that the synthesiser never makes. Each takes a generator and a sample count."""
+"""Waveforms that no label covers, made without the synthesiser. Each takes a generator and a sample count."""
 
 import numpy as np
 from scipy import signal
@@ -69,10 +69,25 @@ def bpsk_on_a_subcarrier(rng, count):
     return np.exp(1j * rng.uniform(0.8, 1.3) * bits * np.sin(2 * np.pi * np.arange(count) / period))
 
 
-STRANGERS = [
-    *(barker_radar, frank_radar, stepped_frequency_pulses, suppressed_carrier_am),
-    *(vestigial_sideband, bpsk_on_a_subcarrier, three_level_fsk, apsk16),
-]
+def analog_television(rng, count):
+    """Lines of picture under sync pulses, on a carrier with most of one sideband cut."""
+    period = int(rng.integers(200, 500))
+    line = signal.lfilter(*signal.butter(2, 0.2), np.repeat(rng.uniform(0.15, 0.7, period), rng.integers(4, 20)))
+    line = np.where(np.arange(period) < 0.18 * period, 0.75, line[:period])
+    line[period // 40 : period // 10] = 1
+    return np.fft.ifft(np.fft.fft(np.resize(line, count)) * np.clip(0.5 + np.fft.fftfreq(count) / 0.03, 0, 1))
+
+
+def two_tone_signalling(rng, count):
+    """One of four low tones with one of four high ones, as a telephone's keys give."""
+    length, scale, time = int(rng.integers(150, 600)), rng.uniform(0.015, 0.03), np.arange(count)
+    low, high = (np.repeat(rng.integers(1, 5, count), length)[:count] * scale for _ in range(2))
+    return np.exp(-2j * np.pi * low * time) + np.exp(2j * np.pi * high * time)
+
+
+UNSEEN = [frank_radar, vestigial_sideband, bpsk_on_a_subcarrier, analog_television, two_tone_signalling]
+AKIN_TO_TRAINING = [barker_radar, stepped_frequency_pulses, suppressed_carrier_am, three_level_fsk, apsk16]
+"""The synthesiser has outliers of these families, made in other ways."""
 
 
 def received(waveform, rng, rows, length=4096, snrs_db=(10, 30)):

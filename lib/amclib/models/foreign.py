@@ -2,6 +2,7 @@
 
 import logging
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -15,22 +16,31 @@ from amclib.models.stack import amplitude_and_phase
 
 
 class ForeignModel(Model):
+    batch_samples = 1 << 14  # users' networks are wider than ours, and in floats
+
     def __init__(self, module: nn.Module, card: Card, device: torch.device, fixed_batch: int | None = None) -> None:
         super().__init__(card, device)
         self.module, self._fixed_batch = module, fixed_batch
+        self._frozen = module
+        if isinstance(module, torch.jit.ScriptModule):
+            with suppress(RuntimeError, AttributeError):  # one that is frozen already, or can't be, runs as it is
+                self._frozen = torchscript.freeze(module)
         if card.precision == "bfloat16" and has_fast_bfloat16(device):
             self.precision = "bfloat16"
 
     def embed(self, planar: Tensor) -> Tensor:
+        return self._run(self.module, planar)
+
+    def _run(self, module: nn.Module, planar: Tensor) -> Tensor:
         inputs = amplitude_and_phase(planar) if self.card.input == "ap" else planar
         if self._fixed_batch is None:
-            return torchscript.run(self.module, inputs)
+            return torchscript.run(module, inputs)
         padded = nn.functional.pad(inputs, (0, 0, 0, 0, 0, -len(inputs) % self._fixed_batch))
-        return torch.cat([self.module(part) for part in padded.split(self._fixed_batch)])[: len(inputs)]
+        return torch.cat([module(part) for part in padded.split(self._fixed_batch)])[: len(inputs)]
 
     def fast_embed(self, planar: Tensor) -> Tensor:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bfloat16"):
-            return self.embed(planar).float()
+            return self._run(self._frozen, planar).float()
 
     def head(self, embedding: Tensor, windows: int) -> Tensor:
         return embedding

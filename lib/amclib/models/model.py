@@ -51,6 +51,7 @@ class Decisions(NamedTuple):
 class Model(ABC):
     """A group is one or more consecutive windows that make one decision."""
 
+    batch_samples = BATCH_SAMPLES
     precision = "float32"
     """Of `classify`."""
     path_in_bfloat16 = False
@@ -110,7 +111,7 @@ class Model(ABC):
         step = max(1, 2 * BATCH_SAMPLES // iq.shape[1])
         for start in range(0, len(iq), step):
             planar, power = self.prepare(iq[start : start + step])
-            parts = planar.flatten(0, 1).split(max(1, BATCH_SAMPLES // self.window))
+            parts = planar.flatten(0, 1).split(max(1, self.batch_samples // self.window))
             embeddings = torch.cat([self.fast_embed(part) for part in parts]).unflatten(0, planar.shape[:2])
             yield slice(start, start + step), embeddings, power
 
