@@ -1,6 +1,7 @@
 """What gr-amc is compared with: the reference CNN of the RadioML literature, frame by frame and batched."""
 
 import json
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ def reference_cnn() -> nn.Module:
     widths = (2, 64, 64, 128)
     stages = [
         nn.Sequential(nn.Conv1d(a, b, 3, padding=1), nn.BatchNorm1d(b), nn.ReLU(), nn.MaxPool1d(2), nn.Dropout())
-        for a, b in zip(widths, widths[1:], strict=False)
+        for a, b in pairwise(widths)
     ]
     return nn.Sequential(
         *stages, nn.Flatten(), nn.Linear(2048, 256), nn.ReLU(), nn.Dropout(), nn.Linear(256, 11)

@@ -110,10 +110,8 @@ def time_commands(folder: Path) -> None:
         for arguments in (["scan"], ["classify"], ["classify", "--json"]):
             took, memory = command(*arguments, path, "--rate", RATE)
             rate = megabytes * 1e6 / 2 / took
-            print(
-                f"{' '.join(arguments):16}{megabytes:5} MB {took:6.1f} s {rate / textbook:5.1f}x textbook {memory:5.0f} MB",
-                flush=True,
-            )
+            title = f"{' '.join(arguments):16}{megabytes:5} MB"
+            print(f"{title} {took:6.1f} s {rate / textbook:5.1f}x textbook {memory:5.0f} MB", flush=True)
 
 
 def main() -> None:

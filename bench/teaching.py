@@ -76,9 +76,8 @@ def pages(folder: Path, _data: str | None) -> None:
         waits.append(time.perf_counter() - start)
         assert loop.page is not page
     loop.close()
-    print(
-        f"{len(data):,} examples open in {opening:.0f} s. Next page: median {np.median(waits):.2f} s, most {max(waits):.2f} s"
-    )
+    print(f"{len(data):,} examples open in {opening:.0f} s")
+    print(f"Next page: median {np.median(waits):.2f} s, most {max(waits):.2f} s")
 
 
 if __name__ == "__main__":

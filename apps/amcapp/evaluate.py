@@ -49,7 +49,8 @@ def evaluate(
     from amclib.models.load import SHIPPED_NAME, load_model, model_file
 
     loaded = {name: load_model(name, device) for name in models or [SHIPPED_NAME]}
-    rest, results = unseen(frames, list(loaded.values())), []
+    rest = unseen(frames, list(loaded.values()))
+    results: list[Scores] = []
     if len(rest) < len(frames):
         click.echo(f"gr-amc: scoring the {len(rest):,} of {len(frames):,} frames that were not trained on", err=True)
     with progress_bar("Scoring", 100 * len(loaded)) as advance:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -37,7 +38,7 @@ def read_hdf5(path: Path) -> DataSet:
 
 
 def _read_tables(
-    path: Path, file: h5py.File, frames: h5py.Dataset, one_hot: h5py.Dataset | None, snr_db: h5py.Dataset | None
+    path: Path, file: h5py.File, frames: h5py.Dataset, one_hot: Any, snr_db: h5py.Dataset | None
 ) -> DataSet:
     length, count = frame_length(frames.shape, frames.dtype, "X"), len(frames)
     if not 0 < count <= MAX_FRAMES:

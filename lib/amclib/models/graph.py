@@ -20,7 +20,7 @@ _MAKERS = ("zeros", "ones", "full", "empty", "arange", "linspace", "eye", "scala
 def _operation(name: str) -> Callable[..., Any]:
     """Only operations that compute. A few others of torch's read or write files."""
     if name in _ARITHMETIC:
-        return _ARITHMETIC[name]  # type: ignore[no-any-return]
+        return _ARITHMETIC[name]
     family, _, overload = name.partition(".")
     found = getattr(getattr(torch.ops.aten, family, None), overload, None)
     # The private ones skip checks of their arguments.

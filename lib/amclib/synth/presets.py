@@ -64,7 +64,7 @@ class Synthesis:
         self.per_label = require_integer("the frames of each label", per_label, 1, MAX_FRAMES // len(self.labels))
         self.length = require_integer("length", self.preset.length if length is None else length, 16, MAX_FRAME_LENGTH)
         snrs = [require_number("an SNR", snr, -100, 100) for snr in snrs_db or self.preset.snrs_db]
-        self.snr_db = np.tile(np.resize(np.float32(snrs), per_label), len(self.labels))
+        self.snr_db = np.tile(np.resize(np.array(snrs, np.float32), per_label), len(self.labels))
         self.classes = np.repeat(np.arange(len(self.labels)), per_label)
 
     def __len__(self) -> int:

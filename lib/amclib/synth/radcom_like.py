@@ -8,6 +8,7 @@ from torch import Tensor
 from amclib.labels import join_pair
 from amclib.synth import analog, audio, channel, unkeyed, waves
 from amclib.synth.draw import Draw, turn
+from amclib.synth.modulators import Modulator
 
 # The period in samples, and the share of it that the pulse takes. Each varies by a tenth.
 _RADARS = {
@@ -43,7 +44,7 @@ def _sound(draw: Draw, length: int) -> Tensor:
     return analog.limited(draw, audio.music(draw, length, draw.uniform(0.04, 0.12)))
 
 
-MODULATORS = {
+MODULATORS: dict[str, Modulator] = {
     **{join_pair("pulsed", signal): partial(_pulsed, *timing) for signal, timing in _RADARS.items()},
     join_pair("fmcw", "Radar-Altimeter"): _altimeter,
     join_pair("bpsk", "Satcom"): _satcom,
@@ -56,6 +57,8 @@ MODULATORS = {
 def receive(clean: Tensor, draw: Draw, snr_db: Tensor) -> Tensor:
     """Two echoes, any phase, an offset in frequency, and white noise."""
     echoes = [(draw.noise(1) * level, draw.uniform(0.2, 2)) for level in (0.2, 0.1)]
-    iq = waves.unit_power(waves.filtered(clean, lambda f: 1 + sum(gain * turn(-f * delay) for gain, delay in echoes)))
+    iq = waves.unit_power(
+        waves.filtered(clean, lambda f: sum((gain * turn(-f * lag) for gain, lag in echoes), torch.ones(1)))
+    )
     iq = iq * turn(draw.uniform(-0.005, 0.005) * torch.arange(iq.shape[1]) + draw.uniform(0, 1))
     return channel.add_noise(iq, draw, snr_db)

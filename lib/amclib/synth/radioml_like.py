@@ -8,6 +8,7 @@ from torch import Tensor
 from amclib.labels import RADIOML_2018
 from amclib.synth import analog, audio, channel, fsk, linear, waves
 from amclib.synth.draw import Draw, turn
+from amclib.synth.modulators import Modulator
 
 _SAMPLES_PER_SYMBOL = 8
 # The points on each ring and its radius. DVB-S2 and S2X use the like.
@@ -50,7 +51,7 @@ def _gmsk(draw: Draw, length: int) -> Tensor:
     return fsk.fsk(levels, length, 0.5, waves.gaussian(0.3))
 
 
-MODULATORS = {label: partial(_digital, label) for label in RADIOML_2018} | {
+MODULATORS: dict[str, Modulator] = {label: partial(_digital, label) for label in RADIOML_2018} | {
     "AM-SSB-WC": lambda draw, length: 1 + 0.7 * analog.ssb(_sound(draw, length)),
     "AM-SSB-SC": lambda draw, length: analog.ssb(_sound(draw, length)),
     "AM-DSB-WC": lambda draw, length: analog.am(_sound(draw, length), draw.uniform(0.5, 1)),

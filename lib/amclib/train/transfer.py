@@ -98,5 +98,5 @@ def _fit(head: Extension, known: Memory, weights: Tensor, taught: Memory, balanc
         optimiser.step()
         on_step(step + 1, _STEPS, loss.item())
     with torch.no_grad():
-        head.hidden.weight /= scale
-        head.hidden.bias -= head.hidden.weight @ centre
+        head.hidden.weight.div_(scale)
+        head.hidden.bias.sub_(head.hidden.weight @ centre)

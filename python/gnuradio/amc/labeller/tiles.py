@@ -68,7 +68,7 @@ class Tiles(QListWidget):
     def next_view(self) -> None:
         self.view = VIEWS[(VIEWS.index(self.view) + 1) % len(VIEWS)]
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         # Qt wraps a row that would fit exactly.
         self.setGridSize(QSize((self.maximumViewportSize().width() - 2) // _COLUMNS, self.height() // _ROWS))
         super().resizeEvent(event)
@@ -98,10 +98,10 @@ class _Painter(QStyledItemDelegate):
         label = option.fontMetrics.elidedText(printable(tile.label), Qt.TextElideMode.ElideMiddle, room)
         painter.setPen(QColor(theme.TEXT))
         painter.drawText(text, Qt.AlignmentFlag.AlignVCenter, label)
-        if option.state & QStyle.State_Selected:
+        if option.state & QStyle.StateFlag.State_Selected:
             painter.setPen(QPen(QColor(theme.SELECTED), 3))
             painter.drawRect(frame)
-        if option.state & QStyle.State_HasFocus:
+        if option.state & QStyle.StateFlag.State_HasFocus:
             painter.setPen(QPen(QColor(theme.TEXT), 1, Qt.PenStyle.DashLine))
             painter.drawRect(frame.adjusted(3, 3, -4, -4))
         painter.restore()
