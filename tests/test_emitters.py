@@ -39,6 +39,12 @@ def test_a_sensor_is_one_row_whatever_is_missed_or_repeated(missed, repeats):
     assert (row.first_seen, row.last_seen) == pytest.approx((5, starts[-1] + 0.05))
 
 
+def test_a_row_shows_no_measurement_of_a_label_that_lost():
+    reports = [report("BPSK", start, 0.05, 433.92e6, 3e3, symbol_rate=1200) for start in (1, 2, 3)]
+    stray = report("GFSK", 3.05, 0.05, 433.92e6, 3e3, signal_id=reports[-1].signal_id, fsk_shift=600)
+    assert [describe_measurements(row) for row in rows([*reports, stray])] == ["1200 Bd"]
+
+
 def test_a_remote_control_has_no_period():
     (row,) = rows(report("OOK", start, 0.05, 433.92e6, 3e3) for start in (1, 3.2, 8.7, 12, 19.9, 22.7))
     assert row.count == 6 and row.period is None

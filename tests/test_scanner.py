@@ -10,8 +10,10 @@ from scipy import signal
 
 import signals
 from amclib.scan.bands import Band
+from amclib.scan.channeliser import Channeliser
 from amclib.scan.scanner import BandScanner
-from amclib.scan.tuner import Tuner
+from amclib.scan.spectrogram import Block, History
+from amclib.scan.tuner import Tuner, fast_length
 from amclib.stream.tuning import Tuning
 from amclib.synth.scenes import Scene
 from scanning import RATE, found, scan
@@ -188,3 +190,15 @@ def test_the_tuner_centres_a_band_and_fills_about_a_quarter(centre, width):
     tuned = Tuner(tone, 8192).tune(Band(centre - width / 2, centre + width / 2), Band(-0.5, 0.5))
     frequencies, spectrum = signal.periodogram(tuned, detrend=False, return_onesided=False)
     assert 0.09 < frequencies[spectrum.argmax()] < 0.145 and np.median(abs(tuned)) == pytest.approx(1, abs=0.05)
+
+
+@settings(max_examples=12)
+@given(st.floats(-0.49, 0.49), st.floats(-3.5, -1), st.integers(0, 300), st.integers(70_000, 150_000))
+def test_a_channel_equals_what_one_long_fft_gives(centre, log_width, skipped, count):
+    iq, history, origin, start = signals.noise(200_000), History(), 77, 77 + 128 * skipped
+    history.add(Block.of(iq, origin, 256, iq[:0]), 0)
+    band, room = Band(centre - 10**log_width / 2, centre + 10**log_width / 2), Band(-0.5, 0.5)
+    direct = Tuner(history.cut(start, start + count, fast_length(count)), count).tune(band, room)
+    shared = Channeliser(history, origin).tuner(start, count).tune(band, room)
+    assert abs(np.vdot(direct, shared)) == pytest.approx(np.vdot(direct, direct).real, rel=0.02)
+    assert np.linalg.norm(shared) == pytest.approx(np.linalg.norm(direct), rel=0.02)

@@ -28,7 +28,7 @@ def measure(label: str, samples: np.ndarray, rate: float, bandwidth: float, main
         return seconds
     cycles: dict[str, float | None] = {}
     if key in _TONES:
-        cycles["symbol_rate"], cycles["fsk_shift"] = measure_fsk(samples, _TONES[key])
+        cycles["symbol_rate"], cycles["fsk_shift"] = measure_fsk(samples, _TONES[key], main_lobe / rate)
     elif any(family in key for family in _LINEAR):
         cycles["symbol_rate"] = linear_symbol_rate(samples, bandwidth / rate, main_lobe / rate)
     return {name: float(value * rate) for name, value in cycles.items() if value}

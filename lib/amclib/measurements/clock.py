@@ -8,6 +8,7 @@ from amclib.measurements.waveforms import averaged, on_air, power_of
 _SURE_LINE = 20.0  # over the mean of its neighbours: e^-20 for noise in one bin
 _LEAST_SYMBOLS = 24
 _NEIGHBOURHOODS = 12
+_STEEPEST_FALL = 0.5  # of the logarithm, from one to the next
 _TRACKED_SYMBOLS = 96
 
 
@@ -23,6 +24,9 @@ def _prominence(feature: np.ndarray, on: np.ndarray, low: float, high: float) ->
     reach = np.maximum(np.diff(edges) / 2, 24 * len(on) / on.sum())
     lower, upper = (np.clip(centres + side * reach, 0, len(logs) - 1).astype(int) for side in (-1, 1))
     level = (total[upper] - total[lower]) / (upper - lower) + np.euler_gamma
+    # Where the spectrum ends, what lies before its edge would stand out from the mean of both sides.
+    slope = _STEEPEST_FALL * np.arange(len(level))
+    level = np.maximum.accumulate(level + slope) - slope
     bins = np.arange(first, last)
     return bins / length, np.exp(logs[first:last]), np.exp(logs[first:last] - np.interp(bins, centres, level))
 
@@ -36,11 +40,18 @@ def clock_line(feature: np.ndarray, on: np.ndarray, low: float, high: float, har
     if not len(ratio) or ratio.max() < _SURE_LINE:
         return None
     peak = int(np.where(ratio >= _SURE_LINE, power, 0).argmax())
+    if harmonics > 1 and _has_rival(rates / rates[peak], np.where(ratio >= _SURE_LINE, power / power[peak], 0)):
+        return None
     for divisor in range(harmonics, 1, -1):
         near = abs(rates * divisor - rates[peak]) <= divisor * (rates[1] - rates[0])
         if near.any() and power[near].max() > power[peak] / 4 and ratio[near].max() > _SURE_LINE / 2:
             return float(rates[peak] / divisor)
     return float(rates[peak])
+
+
+def _has_rival(rates: np.ndarray, power: np.ndarray) -> bool:
+    """Whether a line near the strongest, which is at 1, is nearly as strong. Repeated bytes make such a comb."""
+    return bool((power[(abs(rates - 1) > 0.03) & (abs(rates - 1) < 0.14)] > 0.4).any())
 
 
 def linear_symbol_rate(samples: np.ndarray, bandwidth: float, main_lobe: float) -> float | None:
@@ -49,7 +60,7 @@ def linear_symbol_rate(samples: np.ndarray, bandwidth: float, main_lobe: float) 
     # Differencing favours the band's edges, which are where the clock shows.
     changes = power_of(np.diff(samples, prepend=samples[:1]))
     # Any pulse's main lobe is about a symbol rate wide. Far under that, a preamble of repeated bytes has lines too.
-    usual = clock_line(changes, on, 0.45 * main_lobe, 1.7 * main_lobe, harmonics=3)
+    usual = clock_line(changes, on, 0.5 * main_lobe, 1.7 * main_lobe, harmonics=3)
     return usual or clock_line(changes, on, bandwidth / 14, 2 * bandwidth, harmonics=8)
 
 
@@ -61,7 +72,7 @@ def symbol_centres(changes: np.ndarray, rate: float) -> np.ndarray:
     starts = np.arange(0, len(changes), step)
     parts = (np.add.reduceat(changes * wave(angles), starts) for wave in (np.sin, np.cos))
     sine, cosine = (averaged(averaged(part, _TRACKED_SYMBOLS / 12), _TRACKED_SYMBOLS / 12) for part in parts)
-    middles = starts + step / 2
+    middles = (starts + np.minimum(starts + step, len(changes)) - 1) / 2
     phase = np.maximum.accumulate(rate * middles - np.unwrap(np.arctan2(sine, cosine)) / (2 * np.pi))
     centres: np.ndarray = np.interp(np.arange(np.ceil(phase[0]), np.floor(phase[-1])) + 0.5, phase, middles)
     return centres

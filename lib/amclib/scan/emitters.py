@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import count
-from statistics import median
+from statistics import median_low
 
 from amclib.labels import UNKNOWN
 from amclib.scan.bursts import Bursts
@@ -37,6 +37,10 @@ def describe_measurements(measured: "Report | Emitter") -> str:
     return ", ".join(parts + ["clipped"] * bool(measured.clipped))
 
 
+def _family(label: str) -> str:
+    return _FAMILIES.get(label, "other")
+
+
 def _is_cut_off(report: Report) -> bool:
     offset, bandwidth = abs(report.relative_frequency or 0), report.bandwidth or 0
     return offset + bandwidth / 2 > _EDGE * report.sample_rate and offset > bandwidth / 2
@@ -60,7 +64,8 @@ class Emitter:
         self.clipped = False
         self._bursts = Bursts()
         self._sums: defaultdict[str, list[float]] = defaultdict(lambda: [0.0] * 6)
-        self._measured: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+        self._measured: defaultdict[tuple[str, str], deque[float]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
+        """By the family of the label, and the key."""
         self._cut_off_band: tuple[float, float] | None = (math.inf, -math.inf)
         """All that it was seen to cover, until it is seen whole."""
         self._pwr_db, self._end_offset = 0.0, -1
@@ -87,7 +92,7 @@ class Emitter:
         )
         for key in MEASUREMENTS:
             if value := getattr(report, key):
-                self._measured[key].append(value)
+                self._measured[_family(report.label), key].append(value)
         self.clipped |= bool(report.clipped)
         self._settle()
 
@@ -128,7 +133,7 @@ class Emitter:
         """Devices that share a channel differ in their modulation or their symbol rate."""
         if self.symbol_rate and report.symbol_rate and abs(math.log(report.symbol_rate / self.symbol_rate)) > 0.1:
             return True
-        families = {_FAMILIES.get(label, "other") for label in (self.label, report.label) if label not in _ANY_SIGNAL}
+        families = {_family(label) for label in (self.label, report.label) if label not in _ANY_SIGNAL}
         return len(families) == 2 and min(self.confidence, report.confidence) >= _SURE
 
     def _widen(self, band: tuple[float, float] | None) -> None:
@@ -149,8 +154,9 @@ class Emitter:
         self.confidence = confidence * votes[self.label] / sum(votes.values())
         if band := self._cut_off_band:
             self.center_frequency, self.bandwidth = (band[0] + band[1]) / 2, band[1] - band[0]
-        for key, values in self._measured.items():
-            setattr(self, key, median(values) if len(values) % 2 else median(list(values)[1:]))
+        for key in MEASUREMENTS:
+            values = self._measured.get((_family(self.label), key))
+            setattr(self, key, median_low(values) if values else None)
 
 
 class Emitters:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, ndimage
 
-from amclib.measurements.waveforms import power_of
+from amclib.measurements.waveforms import power_of, ripple
 from amclib.models.model import Model
 from amclib.scan.bands import Band, runs
 from amclib.scan.channeliser import Channeliser
@@ -14,6 +14,7 @@ from amclib.scan.phases import FAMILY, label_by_fourth_power
 from amclib.scan.prefix import prefix_lags
 from amclib.scan.second_looks import (
     has_gaps,
+    has_short_pulses,
     is_bare_carrier,
     keying_band,
     other_scales,
@@ -61,8 +62,11 @@ class Finding:
 
 class Examiner:
     def __init__(self, model: Model, history: History, origin: int) -> None:
-        self._model, self._history, self._channeliser = model, history, Channeliser(history, origin)
-        self.first_report_cycles = 1.25 * LEAST_WINDOWS * model.window * FILL
+        self.model, self._history, self._channeliser = model, history, Channeliser(history, origin)
+
+    @property
+    def first_report_cycles(self) -> float:
+        return 1.25 * LEAST_WINDOWS * self.model.window * FILL
 
     def examine(self, span: Span, floor: np.ndarray, room: Band) -> Finding:
         """`room` is the band, in cycles a sample, that no other signal is in."""
@@ -70,7 +74,7 @@ class Examiner:
         core = span.band()
         wanted, margin = self._wanted_samples(span, core, size), 1 + core.width / 10
         around = Band(max(core.low - margin, span.extent.low), min(core.high + margin, span.extent.high))
-        tuner = self._excerpt(span, size, wanted)
+        tuner = self.excerpt(span, size, wanted)
         best = self._best_look(tuner, span, around.in_cycles(size), floor, room)
         self._settle_ofdm(best, span, size)
         if self._merit(best) < _SURE and self._label(best) not in _MAY_HAVE_CARRIER:
@@ -82,13 +86,17 @@ class Examiner:
             has_no_carrier = self._merit(best) >= _SURE and self._label(best) not in _MAY_HAVE_CARRIER
             if not has_no_carrier:
                 whole = self._best_look(
-                    self._excerpt(span, size, wanted, False), span, around.in_cycles(size), floor, room
+                    self.excerpt(span, size, wanted, False), span, around.in_cycles(size), floor, room
                 )
-                is_better = self._label(whole) in _WITH_CARRIER and self._merit(whole) > self._merit(best) - 0.1
+                suitable = ("OOK",) if self._says(best, "OOK", _SURE) else _WITH_CARRIER
+                is_better = self._label(whole) in suitable and self._merit(whole) > self._merit(best) - 0.1
                 best = whole if is_better else best
         # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
         band = core.in_cycles(size) if core.width > 12 else best.band
-        return replace(best, band=band, clipped=self._history.is_clipped(tuner.start, tuner.start + tuner.count))
+        return replace(best, band=band, clipped=self._is_clipped(tuner))
+
+    def _is_clipped(self, tuner: Tuner) -> bool:
+        return self._history.is_clipped(tuner.start, tuner.start + tuner.count)
 
     def _wanted_samples(self, span: Span, core: Band, size: int) -> float:
         length = span.end - span.start
@@ -104,50 +112,56 @@ class Examiner:
     def _best_look(self, tuner: Tuner, span: Span, around: Band, floor: np.ndarray, room: Band) -> Finding:
         band, middle = tuner.occupied(around, floor, (0.99, 0.85))
         best = self._look(tuner, band, room)
-        if not self._says(best, "OOK", _SURE) and (self._merit(best) < _SURE or has_gaps(best.samples)):
+        may_be_keyed = has_gaps(best.samples) or (self._merit(best) < _SURE and not _is_level(best))
+        if may_be_keyed and not self._says(best, "OOK", _SURE):
             best = self._as_keying(tuner, band, room, best) or best
-        best.main_lobe = middle.width
-        if not any(self._says(best, label, _SURE) for label in ("BPSK", "PAM4", "OOK", "AM-DSB", "carrier")):
-            best = self._as_two_phase(best, room) or best
-        main_lobe = best.main_lobe
-        if band.width * len(floor) < LINE_BINS:
-            best = self._as_carrier(best) or best
-        if self._merit(best) < _SURE:
+        has_line = any(self._says(best, label, _SURE) for label in ("BPSK", "PAM4", "OOK", "AM-DSB", "carrier"))
+        if not has_line and (two_phase := self._as_two_phase(best, room)):
+            best = two_phase
+        elif self._merit(best) < _SURE:
             for other in other_scales(band, middle, span.band(0.9995).in_cycles(len(floor))):
                 candidate = self._look(tuner, other, room)
                 best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
                 if self._merit(best) >= _SURE:
                     break
-        if self._label(best) == "AM-DSB" and "carrier" in self._model.labels and is_bare_carrier(best.samples):
+        if band.width * len(floor) < LINE_BINS:
+            best = self._as_carrier(best) or best
+        if self._label(best) == "AM-DSB" and "carrier" in self.model.labels and is_bare_carrier(best.samples):
             self._move(best.probabilities, "AM-DSB", "carrier")
-        return replace(best, band=band, main_lobe=main_lobe)
+        # Noise in a receiver's passband widens a spectrum, but not what its sidebands share.
+        found = two_phase_band(best.samples) if self._label(best) == "BPSK" else None
+        return replace(best, band=band, main_lobe=found[1] * best.tuned_rate if found else middle.width)
 
     def _with_more_windows(self, best: Finding, span: Span, size: int, room: Band) -> Finding:
         """Noise hides the differences between constellations from a few windows."""
-        wanted = best.tuner.count * MOST_WINDOWS * self._model.window / max(len(best.tuned), 1)
+        wanted = best.tuner.count * MOST_WINDOWS * self.model.window / max(len(best.tuned), 1)
         is_whole = best.tuner.count >= min(wanted, span.end - span.start, _LONGEST_EXCERPT)
         if self._label(best) == "OFDM" or (is_whole and len(best.tuned) < 1.2 * len(best.samples)):
             return best
         finding = self._look(
-            best.tuner if is_whole else self._excerpt(span, size, wanted), best.seen, room, MOST_WINDOWS
+            best.tuner if is_whole else self.excerpt(span, size, wanted), best.seen, room, MOST_WINDOWS
         )
         self._settle_ofdm(finding, span, size)
         return replace(finding, band=best.band, main_lobe=best.main_lobe)
 
     def _as_keying(self, tuner: Tuner, band: Band, room: Band, best: Finding) -> Finding | None:
-        if not (keyed := keying_band(tuner, band)):
+        keyed = keying_band(tuner, band)
+        if not keyed and not has_short_pulses(best.tuned):
             return None
-        finding = self._look(tuner, keyed, room)
+        finding = self._look(tuner, keyed, room) if keyed else best
         if not self._says(finding, "OOK", _SURE) and self._merit(best) < _SURE:
             # A cheap oscillator is pulled off its frequency in every pulse, which leaves only the envelope to go by.
             finding = self._classified(finding, abs(finding.samples).astype(np.complex64))
         return finding if self._says(finding, "OOK", 0.5) else None
 
     def _as_two_phase(self, best: Finding, room: Band) -> Finding | None:
-        if not (seen := two_phase_band(best.samples)):
+        if not (found := two_phase_band(best.samples)):
             return None
-        band = Band(*(best.seen.centre + edge * best.tuned_rate for edge in seen))
-        finding = replace(self._look(best.tuner, band, room), main_lobe=0.7 * band.width)
+        band = Band(*(best.seen.centre + edge * best.tuned_rate for edge in found[0]))
+        finding = self._look(best.tuner, band, room)
+        # An uneven delay blurs two phases into more, but none of those would have shown a carrier when squared.
+        if self._label(finding) in FAMILY and finding.probabilities.max() < _SURE and "BPSK" in self.model.labels:
+            self._move(finding.probabilities, self._label(finding), "BPSK")
         return finding if self._says(finding, "BPSK", 0.5) else None
 
     def _as_carrier(self, best: Finding) -> Finding | None:
@@ -156,21 +170,21 @@ class Examiner:
         return finding if finding and self._label(finding) == "carrier" else None
 
     def _classified(self, finding: Finding, samples: np.ndarray) -> Finding:
-        return replace(finding, probabilities=self._model.classify(samples[None])[0], samples=samples)
+        return replace(finding, probabilities=self.model.classify(samples[None])[0], samples=samples)
 
     def _move(self, probabilities: np.ndarray, ruled_out: str, instead: str) -> None:
-        source, target = self._model.labels.index(ruled_out), self._model.labels.index(instead)
+        source, target = self.model.labels.index(ruled_out), self.model.labels.index(instead)
         probabilities[target] += probabilities[source] * (1 - 1 / _ODDS)
         probabilities[source] /= _ODDS
 
     def repeats_throughout(self, span: Span, size: int) -> bool:
         """Whether one cyclic prefix shows in each half of the span's band, as no narrower signal's would."""
-        band, tuner = span.extent.in_cycles(size), self._excerpt(span, size, 3 * _PREFIX_CYCLES)
+        band, tuner = span.extent.in_cycles(size), self.excerpt(span, size, 3 * _PREFIX_CYCLES)
         density = tuner.density(band)[1]
         halves = density[: len(density) // 2 * 2].reshape(2, len(density) // 2)
         return bool(set.intersection(*(set(prefix_lags(half).tolist()) for half in halves)))
 
-    def _excerpt(self, span: Span, size: int, wanted: float, without_offset: bool = True) -> Tuner:
+    def excerpt(self, span: Span, size: int, wanted: float, without_offset: bool = True) -> Tuner:
         """The stretch of the span, about `wanted` samples long, that holds the most of its energy."""
         start = max(min(span.start, span.end - size), self._history.start)
         length = fast_length(int(min(wanted, _LONGEST_EXCERPT)))
@@ -180,7 +194,7 @@ class Examiner:
         return self._channeliser.tuner(start, min(span.end - start, length), without_offset)
 
     def _look(self, tuner: Tuner, band: Band, room: Band, most_windows: int = LEAST_WINDOWS) -> Finding:
-        window = self._model.window
+        window = self.model.window
         # Zooming in on a narrow signal stops where too few windows would be left.
         # A bare line has no scale of its own, and close up its drift and the noise around it look like modulation.
         is_line = band.width * tuner.count < _LINE_CYCLES
@@ -190,39 +204,39 @@ class Examiner:
         tuned = tuner.tune(seen, room)
         padded = tuned if len(tuned) >= window else np.pad(tuned, (0, window - len(tuned)))
         samples = _busy_windows(padded[: len(padded) // window * window].reshape(-1, window), most_windows).reshape(-1)
-        return Finding(self._model.classify(samples[None])[0], samples, band, seen, tuned, tuner.rate_for(seen), tuner)
+        return Finding(self.model.classify(samples[None])[0], samples, band, seen, tuned, tuner.rate_for(seen), tuner)
 
     def _says(self, finding: Finding, label: str, confidence: float) -> bool:
         return self._label(finding) == label and bool(finding.probabilities.max() >= confidence)
 
     def _label(self, finding: Finding) -> str:
-        return self._model.labels[int(finding.probabilities.argmax())]
+        return self.model.labels[int(finding.probabilities.argmax())]
 
     def _merit(self, finding: Finding) -> float:
         confidence = float(finding.probabilities.max())
-        if {"CPFSK", "GFSK"} <= set(self._model.labels) and self._label(finding) in ("CPFSK", "GFSK"):
-            confidence = sum(float(finding.probabilities[self._model.labels.index(x)]) for x in ("CPFSK", "GFSK"))
+        if {"CPFSK", "GFSK"} <= set(self.model.labels) and self._label(finding) in ("CPFSK", "GFSK"):
+            confidence = sum(float(finding.probabilities[self.model.labels.index(x)]) for x in ("CPFSK", "GFSK"))
         return confidence * (0.82 if self._label(finding) in _EMPTY_LABELS else 1)
 
     def _settle_phases(self, finding: Finding) -> None:
-        is_psk = self._label(finding) in FAMILY and set(FAMILY) <= set(self._model.labels)
+        is_psk = self._label(finding) in FAMILY and set(FAMILY) <= set(self.model.labels)
         if is_psk and (label := label_by_fourth_power(finding.tuned)):
             for other in (name for name in FAMILY if name != label):
                 self._move(finding.probabilities, other, label)
 
     def _settle_ofdm(self, finding: Finding, span: Span, size: int) -> None:
         """Where the samples are noise-like, the cyclic prefix decides whether they are OFDM."""
-        labels, label, band = self._model.labels, self._label(finding), finding.band
+        labels, label, band = self.model.labels, self._label(finding), finding.band
         if not {"OFDM", "noise"} <= set(labels):
             return
         is_doubtful = label.startswith("QAM") or self._merit(finding) < _SURE
-        is_gaussian = is_doubtful and _is_gaussian(finding.samples)
+        is_gaussian = is_doubtful and _is_gaussian(finding.samples, self._is_clipped(finding.tuner))
         if label not in ("OFDM", "noise") and not is_gaussian:
             return
         probabilities, ofdm = finding.probabilities, labels.index("OFDM")
         alike = [name in ("OFDM", "noise") or (is_gaussian and name.startswith("QAM")) for name in labels]
         for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
-            tuner = self._excerpt(span, size, cycles / band.width)
+            tuner = self.excerpt(span, size, cycles / band.width)
             if len(prefix_lags(tuner.density(band)[1])):
                 probabilities[ofdm] = _ODDS * probabilities[alike].sum()
                 probabilities /= probabilities.sum()
@@ -233,12 +247,17 @@ class Examiner:
             finding.needs_more = label == "OFDM"
 
 
-def _is_gaussian(samples: np.ndarray) -> bool:
+def _is_level(finding: Finding) -> bool:
+    """Whether the envelope is constant over the whole excerpt."""
+    return ripple(finding.tuned) < 0.15 and not has_gaps(finding.tuned)
+
+
+def _is_gaussian(samples: np.ndarray, clipped: bool) -> bool:
     """The mean of |x|^4 is twice the squared power for noise, and 1.5 times for QAM. Nor has its square a line."""
     size = min(len(samples), _PART)
     parts = samples[: len(samples) // size * size].reshape(-1, size) / (abs(samples).max() + 1e-30)
     squares, power = power_of(fft.fft(parts**2)).sum(0), np.square(power_of(parts).sum(1)).sum()
-    return bool(squares.sum() > 1.6 * power and squares.max() < 0.2 * power)
+    return bool(squares.sum() > (1.2 if clipped else 1.6) * power and squares.max() < 0.2 * power)
 
 
 def _busy_windows(windows: np.ndarray, most: int) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from amclib.scan.bands import runs, smoothed
-from amclib.scan.spectrogram import Block
+from amclib.scan.spectrogram import ROW_FRAMES, Block
 from amclib.scan.spike import Spike
 
 WIDEST_HUMP = 0.45
@@ -24,29 +24,39 @@ class NoiseFloor:
         self.spike = Spike(first)
         self._quiet = _quiet_level(first)
         self._known_noise = np.zeros(first.size)
+        self._gain = 1.0
         self.filled = slice(0, 0)
         """The bins of a signal that was once taken for the floor, while it lasts. Its valleys don't part it."""
 
     def level(self, block: Block) -> np.ndarray:
         """Power in each bin, with what is left of the receiver's DC spike."""
         wide = ndimage.grey_opening(self._quiet, int(WIDEST_HUMP * block.size) | 1, mode="reflect")
-        # Where the top of a wide hump shows, what is under it is the rest of that signal.
+        # Where the top of a wide hump shows, what is under it is the rest of that signal, down to any passband.
         tops = runs(self._quiet > 1.5 * np.maximum(wide, self._known_noise))
         if any(end - start > _WIDE_TOP * block.size for start, end in tops):
-            wide = ndimage.grey_opening(self._quiet, int(_WIDEST_SIGNAL * block.size) | 1, mode="reflect")
+            wider = ndimage.grey_opening(self._quiet, int(_WIDEST_SIGNAL * block.size) | 1, mode="reflect")
+            wide = wider if wider.max() * _STOPBAND_DEPTH > wide.max() else wide
         level: np.ndarray = np.minimum(self._quiet, np.maximum(1.1 * wide, self._known_noise))
         stopband = _passband_level(level) / _STOPBAND_DEPTH
         level[self.spike.bins] = np.maximum(level[self.spike.bins], self.spike.wander)
         return np.maximum(level, max(stopband, block.mean.max() / _DYNAMIC_RANGE, 1e-35))
 
+    def steady_parts(self, block: Block) -> list[Block]:
+        """The block, cut where the noise as a whole falls. An AGC turns it down when a signal comes on."""
+        fallen = _has_fallen(_gains(block, self.level(block)))
+        return block.split(int(fallen.argmax())) if fallen.any() and not fallen[0] else [block]
+
     def follow_gain(self, block: Block) -> np.ndarray:
-        """The level, after any fall of the noise as a whole. An AGC turns it down when a signal comes on."""
+        """The level, turned down with the noise, or back up to where it was."""
         level = self.level(block)
-        ratios = (smoothed(block.mean, 9) / level)[level > _passband_level(level) / _PASSBAND_DEPTH]
-        gain = float(np.partition(ratios, len(ratios) // 5)[len(ratios) // 5])
-        if len(block.rows) < 2 or not 0 < gain < _GAIN_STEP:
+        gains = _gains(block, level)
+        if _has_fallen(gains[0]):
+            gain = float(gains[_has_fallen(gains)].max())
+        elif self._gain < 1 and gains.min() > 1.3:
+            gain = min(float(np.median(gains)), 1 / self._gain)
+        else:
             return level
-        self._quiet, self._known_noise = self._quiet * gain, self._known_noise * gain
+        self._quiet, self._known_noise, self._gain = self._quiet * gain, self._known_noise * gain, self._gain * gain
         return self.level(block)
 
     def update(self, block: Block, busy: np.ndarray) -> None:
@@ -72,6 +82,22 @@ class NoiseFloor:
         under = np.median(self._quiet[bins]) / 10
         self._quiet[bins] = min(np.median(beside), under) if len(beside) else under
         self._known_noise[bins], self.filled = 0, bins
+
+
+def _gains(block: Block, level: np.ndarray) -> np.ndarray:
+    """For each row, how the quietest parts of the passband compare with `level`."""
+    if len(block.power) < ROW_FRAMES:
+        return np.ones(1)
+    ratios = (block.rows / level.astype(np.float32)).reshape(len(block.rows), -1, 8).sum(2)
+    ratios = ratios[:, level[4::8] > _passband_level(level[4::8]) / _PASSBAND_DEPTH]
+    # The lowest fifth of such means of noise lies a seventh under their level.
+    gains: np.ndarray = np.sort(ratios)[:, ratios.shape[1] // 5] / 6.9
+    return gains
+
+
+def _has_fallen(gains: np.ndarray) -> np.ndarray:
+    """Not to silence, which is a gap in the recording."""
+    return (gains > 1e-3) & (gains < _GAIN_STEP)
 
 
 def _passband_level(level: np.ndarray) -> float:

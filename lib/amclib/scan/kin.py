@@ -7,7 +7,7 @@ import numpy as np
 from amclib.measurements.waveforms import ripple
 from amclib.scan import kinship
 from amclib.scan.bands import Band
-from amclib.scan.examiner import Finding
+from amclib.scan.examiner import Examiner, Finding
 from amclib.scan.tracker import Span, Track, Tracker
 
 _TONE_RATIO = 12.0
@@ -15,18 +15,23 @@ _SPLATTER_RATIO = 12.0
 _SUSPECTS = 2
 _SURE = 0.95
 _MOST_PARTS = 8
-_TELLING_SAMPLES = 4096
+_TELLING_CYCLES = 512
 _FAINT_RATIO = 50.0
 _TONE_LABELS = ("OOK", "BPSK", "OFDM")
+_CARRIER_LABELS = ("AM-DSB", "carrier")
+_PART_LABELS = ("CPFSK", "GFSK", "FM", "AM-SSB", "PAM4", *_CARRIER_LABELS)
 _SPLATTER_LABELS = ("AM-SSB", "AM-DSB", "OOK", "OFDM", "carrier", "PAM4")
 
 
 class Kin:
-    def __init__(self, tracker: Tracker, size: int) -> None:
-        self._tracker, self._size = tracker, size
+    def __init__(self, tracker: Tracker, examiner: Examiner, size: int) -> None:
+        self._tracker, self._examiner, self._size = tracker, examiner, size
 
     def other_parts(self, track: Track, span: Span, finding: Finding, label: str) -> list[Track]:
-        """The tracks that make FSK or FM of what looks like something else by itself."""
+        """The tracks that make FSK, FM or fast keying of what looks like something else by itself."""
+        is_sure = finding.probabilities.max() >= _SURE
+        if is_sure and label not in (*_TONE_LABELS, *_PART_LABELS):
+            return []
         if not track.evidence:
             track.strangers.clear()
         alike = [
@@ -35,24 +40,27 @@ class Kin:
             if other.span and 1 / _TONE_RATIO < other.level / track.level < _TONE_RATIO
         ]
         suspects = [_touching(track, alike)]
-        if label in _TONE_LABELS or finding.probabilities.max() < _SURE:
+        if label in _TONE_LABELS or not is_sure:
             near = [o for o in alike if o.core.gap_to(track.core) < 12 * max(track.core.width, o.core.width)]
             suspects += [[o] for o in sorted(near, key=lambda other: other.core.gap_to(track.core))[:_SUSPECTS]]
         for number, parts in enumerate(suspects):
             is_new = parts not in suspects[:number] and any(part not in track.strangers for part in parts)
-            if is_new and self._are_one(track, parts, finding):
+            if is_new and self._are_one(track, span, parts, finding, label):
                 return parts
-        if len(finding.samples) >= _TELLING_SAMPLES:
+        if finding.tuner.count * finding.band.width >= _TELLING_CYCLES:
             track.strangers.update(part for parts in suspects for part in parts)
         return []
 
-    def _are_one(self, track: Track, parts: list[Track], finding: Finding) -> bool:
+    def _are_one(self, track: Track, span: Span, parts: list[Track], finding: Finding, label: str) -> bool:
         band, *others = (part.core.in_cycles(self._size) for part in (track, *parts))
         is_pair = len(others) == 1 and 1 / 4 < others[0].width / band.width < 4
-        if is_pair and kinship.take_turns(finding.tuner, band, others[0]):
+        may_be_tone = label == "OOK" or finding.probabilities.max() < _SURE
+        if is_pair and may_be_tone and kinship.take_turns(finding.tuner, band, others[0]):
             return True
         whole = reduce(Band.joined, others, band)
-        return ripple(finding.samples) > 0.1 and kinship.evens_out(finding.tuner, band, whole)
+        tests = [kinship.cancels] * (label in _CARRIER_LABELS) + [kinship.evens_out] * (ripple(finding.samples) > 0.1)
+        wanted = max(2 * _TELLING_CYCLES / whole.width, _TELLING_CYCLES / 4 / band.width)
+        return any(test(self._examiner.excerpt(span, self._size, wanted), band, whole) for test in tests)
 
     def is_splatter(self, track: Track, span: Span, finding: Finding, label: str, floor: np.ndarray) -> bool:
         """Whether it is a sidelobe, a key click or an image of a stronger signal."""

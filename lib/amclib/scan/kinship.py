@@ -31,14 +31,21 @@ def take_turns(tuner: Tuner, first: Band, second: Band) -> bool:
 
 def evens_out(tuner: Tuner, part: Band, whole: Band) -> bool:
     """Whether the rest of the `whole` band makes its envelope constant. An independent signal only adds ripple."""
-    own, together = (tuner.tune_at(band, Band(0, whole.width / 2), whole.centre) for band in (part, whole))
-    if ripple(together) > 0.3:
+    scale = Band(0, whole.width / 2)
+    if ripple(together := tuner.tune_at(whole, scale)) > 0.3:
         return False
-    peak = abs(together).max()
+    own, peak = tuner.tune_at(part, scale, whole.centre), abs(together).max()
     on = on_air(together / peak, 0)
     total, one, rest = (power_of(samples[on] / peak) for samples in (together, own, together - own))
     if_independent = one.var() + rest.var() + 2 * one.mean() * rest.mean()
     return bool(one.std() > one.mean() / 2 and 2.5 * total.var() < if_independent)
+
+
+def cancels(tuner: Tuner, part: Band, whole: Band) -> bool:
+    """Whether the rest of the `whole` band often wipes its `part` out, as the sidebands of keying do its carrier."""
+    scale = Band(0, whole.width / 2)
+    own, total = (averaged(power_of(tuner.tune_at(band, scale, whole.centre)), 3) for band in (part, whole))
+    return bool(np.mean((total < 0.1 * own.mean()) & (own > 0.4 * own.mean())) > 0.17)
 
 
 def has_twin(tuner: Tuner, weak: Band, strong: Band, floor: np.ndarray) -> bool:

@@ -19,6 +19,7 @@ from amclib.stream.report import Report, SpectrumRow
 from amclib.stream.tuning import Tuning
 
 _BACKLOG = 12  # blocks: the reports of a busy band fall due together
+_RADIO_SAMPLES, _MOST_BACKLOG = 1 << 20, 64  # a driver hands over many blocks at once
 
 
 class BandScanner(Engine):
@@ -36,7 +37,8 @@ class BandScanner(Engine):
         self.report_interval = require_number("report_interval", report_interval, 0.001, 3600)
         self.filters = filters or Filters()
         self.filters.check_labels(model.labels)
-        super().__init__(model, tuning, deliver, live, threads=1, backlog=_BACKLOG)
+        radio_buffers = min(_RADIO_SAMPLES // block_length(tuning.sample_rate, live), _MOST_BACKLOG) * live
+        super().__init__(model, tuning, deliver, live, threads=1, backlog=max(_BACKLOG, radio_buffers))
         self.keep_signals = False
         """Whether reports carry their `signal`. Each then waits for the block after its span."""
         self.signal_margin = 0.0

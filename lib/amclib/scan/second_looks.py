@@ -22,6 +22,12 @@ def has_gaps(samples: np.ndarray) -> bool:
     return any(end - start > _LONG_PULSE // 2 for start, end in runs(~_on(samples)))
 
 
+def has_short_pulses(samples: np.ndarray) -> bool:
+    """Many of one level, each too short to be a packet."""
+    pulses = [end - start for start, end in runs(_on(samples)) if end - start > 4]
+    return len(pulses) >= 8 and max(pulses) < 5 * _LONG_PULSE and has_gaps(samples) and ripple(samples) < 0.3
+
+
 def keying_band(tuner: Tuner, band: Band) -> Band | None:
     """The band that suits the pulses, if there are several long ones and they share one frequency.
 
@@ -45,8 +51,8 @@ def keying_band(tuner: Tuner, band: Band) -> Band | None:
     return keyed if keyed.width < band.width / 3 and _on(tuner.tune(keyed, keyed)).mean() > 0.9 * on.mean() else None
 
 
-def two_phase_band(samples: np.ndarray) -> Band | None:
-    """The band of a two-phase signal, in cycles a sample, however lopsided a filter or the noise has left it.
+def two_phase_band(samples: np.ndarray) -> tuple[Band, float] | None:
+    """The band and the main lobe's width of a two-phase signal, in cycles a sample, even a lopsided one.
 
     Squaring shows its carrier. Its two sidebands mirror each other, which the noise around them doesn't.
     """
@@ -65,8 +71,8 @@ def two_phase_band(samples: np.ndarray) -> Band | None:
         return None
     mirrored = spectra * np.roll(spectra[:, ::-1], 1, 1)
     shared = (mirrored * np.exp(-1j * np.angle(mirrored.sum(1, keepdims=True)))).real.sum(0)
-    half_width = 0.6 * occupied(fft.fftshift(shared), 0.94).width / size
-    return Band(carrier - half_width, carrier + half_width)
+    width, main_lobe = (occupied(fft.fftshift(shared), share).width / size for share in (0.94, 0.8))
+    return Band(carrier - 0.6 * width, carrier + 0.6 * width), 1.1 * main_lobe
 
 
 def other_scales(band: Band, middle: Band, reach: Band) -> list[Band]:

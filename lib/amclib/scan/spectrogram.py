@@ -72,12 +72,27 @@ class Block:
                 mean = power.mean(0)
         return cls(start, samples, power, mean.astype(np.float64), centre)
 
+    def split(self, row: int) -> list["Block"]:
+        """Before the offset is removed."""
+        frame = row * ROW_FRAMES
+        parts = zip(
+            (self.start, self.start + frame * self.size),
+            np.split(self.samples, [frame * self.size]),
+            np.split(self.power, [frame]),
+            np.split(self.centre, [frame]),
+            strict=True,
+        )
+        return [
+            Block(start, samples, power, power.mean(0, dtype=float), centre) for start, samples, power, centre in parts
+        ]
+
     def remove_offset(self, offset: complex) -> None:
-        """Before `rows` is first used."""
         if offset != self.offset:
             bins, self.offset = slice(self.size // 2 - 1, self.size // 2 + 2), offset
             self.power[:, bins] = power = np.square(abs(self.centre - offset * _CONSTANT))
             self.mean[bins] = power.mean(0)
+            if count := len(power) // ROW_FRAMES:
+                self.rows[:, bins] = power[: count * ROW_FRAMES].reshape(count, ROW_FRAMES, -1).mean(1)
 
     @property
     def frame_means(self) -> np.ndarray:

@@ -18,7 +18,7 @@ class Spike:
         self._offset = 0j
         self._is_signal = False
         self.remove(first)
-        beside = first.mean[[self.bins.start - 1, self.bins.stop]].min()
+        beside = min(first.mean[[self.bins.start - 1, self.bins.stop]].min(), 3 * np.median(first.mean))
         self.wander = np.minimum(self._steady(first), _MOST_WANDER * beside + abs(self._offset) ** 2 / 100)
         """Power in each of `bins`."""
 
@@ -57,4 +57,7 @@ class Spike:
 def _is_keyed(means: np.ndarray) -> bool:
     """Whether they vary along one line, as those of a carrier exactly at the centre do when it is modulated."""
     changes = means - means.mean()
-    return bool(abs(np.square(changes).sum()) > max(_KEYED, 2.5 / len(means) ** 0.5) * np.square(abs(changes)).sum())
+    power = np.sort(np.square(abs(changes)))
+    if power[-len(power) // 6 :].sum() > 0.75 * power.sum():  # something brief, beside a constant
+        return False
+    return bool(abs(np.square(changes).sum()) > max(_KEYED, 2.5 / len(means) ** 0.5) * power.sum())

@@ -22,6 +22,7 @@ from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
+_FEW_VALUES = 16
 _DOUBTFUL = 0.8
 _REMEMBERED_WINDOWS = 512
 _LONGEST_KEYING_GAP = 0.1
@@ -35,7 +36,7 @@ class Survey:
         self._history, self._floor = History(), NoiseFloor(first)
         self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
         self._examiner = Examiner(self._model, self._history, first.start)
-        self._kin = Kin(self._tracker, first.size)
+        self._kin = Kin(self._tracker, self._examiner, first.size)
         self._start = first.start
         self._noise_power = 0.0
         """Of the floor, when it was last classified as noise."""
@@ -44,6 +45,10 @@ class Survey:
 
     def advance(self, block: Block, settings: Settings) -> list[Report]:
         self._use(settings)
+        parts = [block] if block is self._block else self._floor.steady_parts(block)
+        return [report for part in parts for report in self._advance(part, settings)]
+
+    def _advance(self, block: Block, settings: Settings) -> list[Report]:
         oldest = min(self._tracker.oldest_sample, self._queue.oldest_sample, self._block.start)
         self._history.add(block, oldest - 2 * _MOST_MARGIN * settings.keep_signals)
         if block is not self._block:
@@ -66,7 +71,7 @@ class Survey:
     def _use(self, settings: Settings) -> None:
         self._settings = settings
         if settings.model is not self._model:
-            self._model, self._examiner = settings.model, Examiner(settings.model, self._history, self._start)
+            self._model = self._examiner.model = settings.model
             for track in self._tracker.tracks:
                 track.last_answer = None
                 track.evidence = track.evidence and (np.zeros(len(self._model.labels)), 0)
@@ -86,7 +91,9 @@ class Survey:
             return  # narrower signals hold the power
         # Pilots, echoes and packets of several levels put a wide OFDM signal above its own floor. Others stay on it.
         is_ofdm = not _has_channels(block, band) and self._examiner.repeats_throughout(span, block.size)
-        if not is_ofdm and (spectrum > 3 * self._level).any():
+        # Noise that is smaller than a converter's step takes so few values that it looks like a constellation.
+        is_coarse = len(np.unique(block.samples[: _FEW_VALUES**3].real)) < _FEW_VALUES
+        if not is_ofdm and (is_coarse or (spectrum > 3 * self._level).any()):
             return
         probabilities = self._examiner.examine(span, self._level / 100, _WHOLE_BAND).probabilities
         label = self._model.labels[probabilities.argmax()]
