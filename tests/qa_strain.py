@@ -17,10 +17,10 @@ BAND = signals.noisy(signals.shifted(signals.psk(200_000, sps=20), 0.2))
 
 
 class qa_strain(gr_unittest.TestCase):
-    def overload(self, block, length):
-        """The model is stuck until the block has taken `length` samples, or for a moment if it doesn't."""
+    def overload(self, block, length, total):
+        """The model is stuck until the block has taken `length` of `total` samples, or without `live`, is full."""
         decide, gate = block.model.decide, threading.Event()
-        top, (classes,) = build(block, blocks.vector_source_c(BAND, True), blocks.head(8, 2 * length), ports=["class"])
+        top, (classes,) = build(block, blocks.vector_source_c(BAND, True), blocks.head(8, total), ports=["class"])
         with mock.patch.object(block.model, "decide", lambda iq: gate.wait() and decide(iq)):
             top.start(8192)
             wait_until(lambda: block.engine.offset >= length if block.live else block.engine._workers.full)
@@ -32,7 +32,7 @@ class qa_strain(gr_unittest.TestCase):
     def test_a_live_classifier_sheds_whole_decisions_and_counts_them(self):
         block, length = amc.classifier(RATE, live=True), 200 * 4096
         with self.assertLogs("gnuradio.amc") as logs:
-            found, _ = self.overload(block, length)
+            found, _ = self.overload(block, length, 2 * length)
         self.assertEqual(
             {(each["start_offset"] % 4096, each["end_offset"] - each["start_offset"]) for each in found}, {(0, 4096)}
         )
@@ -42,15 +42,20 @@ class qa_strain(gr_unittest.TestCase):
     def test_a_live_scanner_reports_nothing_of_what_it_shed(self):
         block = amc.scanner(RATE, live=True)
         with self.assertLogs("gnuradio.amc"):
-            found, _ = self.overload(block, 600_000)
+            found, _ = self.overload(block, 2_000_000, 2_200_000)
         covered = sum(each["end_offset"] - each["start_offset"] for each in found)
-        self.assertEqual((covered + block.shed_samples, block.shed_samples > 0), (1_200_000, True))
+        self.assertEqual((covered + block.shed_samples, block.shed_samples > 0), (2_200_000, True))
+
+    def test_a_dongles_whole_buffer_at_once_is_no_overload(self):
+        for block in (amc.classifier(250e3, live=True), amc.scanner(250e3, live=True)):
+            self.overload(block, 1 << 17, 1 << 17)
+            self.assertEqual(block.shed_samples, 0)
 
     def test_without_live_the_source_waits_and_nothing_is_shed(self):
         for block in (amc.classifier(RATE), amc.scanner(RATE)):
-            found, taken = self.overload(block, 150 * 4096)
+            found, taken = self.overload(block, 0, 200 * 4096)
             covered = sum(each["end_offset"] - each["start_offset"] for each in found)
-            self.assertEqual((covered, block.losses.total, taken < 150 * 4096), (300 * 4096, 0, True))
+            self.assertEqual((covered, block.losses.total, taken < covered), (200 * 4096, 0, True))
 
     def test_all_the_blocks_go_on_after_lock_and_after_a_restart(self):
         folder = tempfile.TemporaryDirectory()

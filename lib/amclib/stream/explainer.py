@@ -23,7 +23,7 @@ class _Plan(NamedTuple):
 class Explainer:
     """Each map comes from the model that made the decision.
 
-    With `live`, a map that is due while others are still being made is skipped and counted.
+    With `live`, a map that is due while others are still being made, or decisions are behind, is skipped and counted.
     """
 
     def __init__(
@@ -66,7 +66,7 @@ class Explainer:
         """Explain the next decision, whatever the rate."""
         self._requested = True
 
-    def offer(self, reports: list[Report]) -> None:
+    def offer(self, reports: list[Report], is_behind: bool = False) -> None:
         # Signals whose reports fall due together take turns.
         for report in sorted(reports, key=lambda report: (report.signal_id or 0) <= self._last_signal):
             waited = (report.end_offset - self._last_offset) / report.sample_rate
@@ -75,7 +75,7 @@ class Explainer:
                 continue
             if due:
                 self._last_offset, self._last_signal = report.end_offset, report.signal_id or 0
-            if self._live and self._workers.full:
+            if self._live and (is_behind or self._workers.full):
                 self.skipped += due  # a request stays open
             else:
                 self._requested = False

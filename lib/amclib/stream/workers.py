@@ -49,6 +49,10 @@ class Workers(Generic[T]):
     def full(self) -> bool:
         return len(self._pending) >= self._backlog
 
+    @property
+    def half_full(self) -> bool:
+        return 2 * len(self._pending) > self._backlog
+
     def submit(self, job: Callable[[], T]) -> None:
         """Waits while the backlog is full."""
         with self._changed:
