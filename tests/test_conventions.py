@@ -1,5 +1,6 @@
 """One burst, as each program saves it."""
 
+import json
 import os
 import struct
 import threading
@@ -87,14 +88,17 @@ def test_a_burst_reads_the_same_with_no_flags(tmp_path, name, content, time, spe
     )
 
 
-def test_the_coarsest_and_the_finest_form_give_the_same_report(model, tmp_path):
-    for name, content, _ in (SAVED[0], SAVED[11]):
-        (tmp_path / name).write_bytes(content)
-    fine, coarse = (scan(model, read(tmp_path / SAVED[n][0]), RATE) for n in (0, 11))
-    assert [(r.label, r.start_offset, r.end_offset) for r in fine] == [
-        (r.label, r.start_offset, r.end_offset) for r in coarse
-    ]
-    assert fine[0].label == "CPFSK" and coarse[0].symbol_rate == pytest.approx(fine[0].symbol_rate, rel=1e-3)
+@pytest.mark.parametrize(("name", "content"), [saved[:2] for saved in SAVED], ids=range(len(SAVED)))
+def test_every_form_gives_the_same_report(model, tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    (expected,), (report,) = (scan(model, iq, RATE) for iq in (PAIRS.view(np.complex64), read(tmp_path / name)))
+    assert (report.label, report.start_offset, report.end_offset) == (
+        "CPFSK",
+        expected.start_offset,
+        expected.end_offset,
+    )
+    for key in ("relative_frequency", "bandwidth", "snr_db", "symbol_rate", "fsk_shift"):
+        assert getattr(report, key) == pytest.approx(getattr(expected, key), rel=0.01)
 
 
 @pytest.mark.parametrize("order", ["_le", "_be"])
@@ -105,6 +109,14 @@ def test_every_sigmf_type_reads(tmp_path, kind, component, order):
     values = PAIRS.astype(dtype).tobytes() if "f" in component else integers(dtype)
     meta = write_sigmf(tmp_path, values, datatype=kind + component + order * (component[1:] != "8"))
     np.testing.assert_allclose(open_recording(meta).recording.read(0, len(PAIRS)).view(np.float32), PAIRS, atol=0.005)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\r\n"), ("utf-8-sig", "\r"), ("utf-16", "\n")])
+def test_sigmf_metadata_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    meta = write_sigmf(tmp_path, PAIRS, [{"core:sample_start": 0, "core:frequency": FREQUENCY}], author="Zoë")
+    plain, document = open_recording(meta), {**json.loads(meta.read_text()), "other:key": [None]}
+    meta.write_text(json.dumps(document, indent=1, sort_keys=True, ensure_ascii=False), encoding, newline=newline)
+    assert (open_recording(meta).captures, open_recording(meta).length) == (plain.captures, len(IQ))
 
 
 def test_a_wav_length_that_wrapped_past_4_gb_is_mended(tmp_path):

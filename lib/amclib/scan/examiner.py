@@ -160,8 +160,10 @@ class Examiner:
         band = Band(*(best.seen.centre + edge * best.tuned_rate for edge in found[0]))
         finding = self._look(best.tuner, band, room)
         # An uneven delay blurs two phases into more, but none of those would have shown a carrier when squared.
-        if self._label(finding) in FAMILY and finding.probabilities.max() < _SURE and "BPSK" in self.model.labels:
-            self._move(finding.probabilities, self._label(finding), "BPSK")
+        label, probabilities = self._label(finding), finding.probabilities
+        if probabilities.max() < (_SURE if label in FAMILY else 0.5) and "BPSK" in self.model.labels:
+            for other in (name for name in self.model.labels if name in (*FAMILY, "OFDM", "noise", "QAM16", "QAM64")):
+                self._move(probabilities, other, "BPSK")
         return finding if self._says(finding, "BPSK", 0.5) else None
 
     def _as_carrier(self, best: Finding) -> Finding | None:

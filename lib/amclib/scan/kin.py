@@ -16,11 +16,11 @@ _SUSPECTS = 2
 _SURE = 0.95
 _MOST_PARTS = 8
 _TELLING_CYCLES = 512
-_FAINT_RATIO = 50.0
+_FAINT_RATIO, _TWIN_RATIO = 50.0, 1000.0
 _TONE_LABELS = ("OOK", "BPSK", "OFDM")
 _CARRIER_LABELS = ("AM-DSB", "carrier")
 _PART_LABELS = ("CPFSK", "GFSK", "FM", "AM-SSB", "PAM4", *_CARRIER_LABELS)
-_SPLATTER_LABELS = ("AM-SSB", "AM-DSB", "OOK", "OFDM", "carrier", "PAM4")
+_SPLATTER_LABELS = ("AM-SSB", "AM-DSB", "OOK", "OFDM", "carrier", "PAM4", "BPSK")
 
 
 class Kin:
@@ -72,9 +72,11 @@ class Kin:
         for other in sorted(stronger, key=lambda o: (o.core.centre - track.core.centre) ** 2 / o.level)[:_SUSPECTS]:
             is_click = span.on_samples <= 3 * self._size and other.level > _SPLATTER_RATIO**2 * track.level
             # A sidelobe at the level of the noise comes and goes, and is too weak to be seen to follow.
-            strong, is_faint = other.core.in_cycles(self._size), other.level > _FAINT_RATIO * track.level
-            is_beside = finding.probabilities.max() < 0.8 and strong.gap_to(band) < strong.width
-            is_sidelobe = is_faint and (is_beside or kinship.has_twin(finding.tuner, band, strong, floor))
+            strong, ratio = other.core.in_cycles(self._size), other.level / track.level
+            is_beside = (
+                ratio > _FAINT_RATIO and finding.probabilities.max() < 0.8 and strong.gap_to(band) < strong.width
+            )
+            is_sidelobe = is_beside or (ratio > _TWIN_RATIO and kinship.has_twin(finding.tuner, band, strong, floor))
             if is_click or is_sidelobe or kinship.follows(finding.tuner, band, strong):
                 return True
         track.is_independent = bool(stronger) and track.evidence is not None and track.signal_id is not None
