@@ -109,6 +109,12 @@ def test_fast_keying_is_one_with_its_sidebands(model):
     assert is_one(scan(model, alone(air.keyed(air.bits(600), 23), snr_db=40, margin=0)), "OOK")
 
 
+def test_a_spark_is_no_signal(model):
+    iq = signals.noise(100_000)
+    iq[50_040:50_052] += 60 * signals.noise(12, seed=1)
+    assert scan(model, iq, 48e3) == []
+
+
 def test_a_steady_spur_is_a_carrier_and_leaves_its_neighbour_alone(model):
     iq = alone(air.fsk(air.bits(600), 100, 2), 0.1)
     assert found(scan(model, iq + 0.2 * shifted(np.ones(len(iq)), 0.16))) in ([label, "carrier"] for label in FSK)

@@ -17,12 +17,15 @@ from amclib.scan.kin import Kin
 from amclib.scan.settings import Settings
 from amclib.scan.spectrogram import HISTORY_SAMPLES, Block, History
 from amclib.scan.tracker import Span, Track, Tracker
+from amclib.scan.tuner import FILL
 from amclib.stream.report import Report, decibels
 from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
 _FEW_VALUES = 16
+_NOISE_LIKE = ("AM-SSB", "AM-DSB", "FM", "OFDM")
+_CLICK_CYCLES = 40
 _DOUBTFUL = 0.8
 _REMEMBERED_WINDOWS = 512
 _LONGEST_KEYING_GAP = 0.1
@@ -136,7 +139,7 @@ class Survey:
         if label == "noise" or self._is_dc_spike(track, finding, label, goes_on):
             self._dismiss(track, span, label, goes_on and not ending)
             return None
-        if self._kin.is_splatter(track, span, finding, label, self._level):
+        if _is_click(track, span, finding, label) or self._kin.is_splatter(track, span, finding, label, self._level):
             return None
         if label == "AM-DSB" and abs(finding.band.centre) * self._block.size < 1:
             self._restore_carrier(span)
@@ -263,6 +266,15 @@ class Survey:
         for key, value in measure(label, finding.tuned, finding.tuned_rate * rate, *widths).items():
             setattr(report, key, value)
         return report
+
+
+def _is_click(track: Track, span: Span, finding: Finding, label: str) -> bool:
+    """A spark or a packet's edge. It is too short for sound or OFDM, and counts only if it is clearly another."""
+    if track.signal_id or span.end - span.start > 2 * len(span.energy):
+        return False
+    power = np.square(abs(finding.tuned), dtype=np.float64)
+    is_short = FILL * power.sum() ** 2 < _CLICK_CYCLES * np.square(power).sum()
+    return bool(is_short and (label in _NOISE_LIKE or finding.probabilities.max() < _DOUBTFUL))
 
 
 def _has_channels(block: Block, band: Band) -> bool:
