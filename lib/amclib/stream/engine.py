@@ -36,6 +36,11 @@ class Engine(ABC):
     def _cut(self) -> None:
         """Start the reports on all that is left, so that none spans this point."""
 
+    @property
+    def is_behind(self) -> bool:
+        """Whether decisions queue up, so that a live block should shed its maps first."""
+        return self._workers.half_full
+
     def set_model(self, model: Model) -> None:
         """The next decision is this model's. Those under way are delivered first, each with its own `model`."""
         self.model = model
