@@ -26,6 +26,8 @@ class Card:
     """The least that a user's network may be run in."""
     min_confidence: float = 0.0
     """Under this the answer is `unknown`."""
+    max_doubt: float = 1.0
+    """So it is when more than this share of the probability is spread evenly over all labels."""
     architecture: str = ""
     format_version: int = FORMAT_VERSION
     structure: dict[str, Any] = field(default_factory=dict)
@@ -72,7 +74,8 @@ def _checked(document: object) -> Card:
             raise InputError(f'"{key}" must be one of {", ".join(_CHOICES[key])}, not {values[key]!r}')
     window = require_number("window", values.get("window", WINDOW), 8, MAX_WINDOW)
     values["window"] = require_integer("window", int(window) if window.is_integer() else window, 8, MAX_WINDOW)
-    require_number("min_confidence", values.get("min_confidence", 0), 0, 1)
+    for key in ("min_confidence", "max_doubt"):
+        require_number(key, values.get(key, 0), 0, 1)
     values["architecture"] = str(values.get("architecture") or "").strip().lower()
     if values["architecture"] in ARCHITECTURES:
         values.setdefault("input", ARCHITECTURES[values["architecture"]].input)

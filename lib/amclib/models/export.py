@@ -41,7 +41,7 @@ def export(model: Model, path: Path, windows: int = 1) -> Path:
         except InputError as error:
             raise InputError(f"{card_path} is not a model card, and would be lost. Choose another name") from error
     whole, example = _Whole(model, windows).eval(), torch.ones(4, 2, window, device=model.device)
-    card = {key: getattr(model.card, key) for key in ("labels", "normalize", "min_confidence", "training")}
+    card = {key: getattr(model.card, key) for key in ("labels", "normalize", "min_confidence", "max_doubt", "training")}
     with replacing(path) as partial, replacing(card_path) as partial_card:
         if path.suffix.lower() == ".pt2":
             with torchscript.quietly(), partial.open("wb") as file:

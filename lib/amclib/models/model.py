@@ -136,8 +136,11 @@ class Model(ABC):
         return self.decide(iq).probabilities
 
     def answers(self, probabilities: np.ndarray) -> list[str]:
-        """The likeliest label of each row, or `unknown` when the evidence is too weak."""
+        """The likeliest label of each row, or `unknown` when the evidence is too weak or fits no label."""
         best = probabilities.max(1)
         known = (best >= self.card.min_confidence) & (best > probabilities.min(1))
+        if self.card.max_doubt < 1:
+            least = np.sort(probabilities, 1)[:, : max(len(self.labels) // 3, 1)]
+            known &= least.mean(1) * len(self.labels) <= self.card.max_doubt
         pairs = zip(probabilities.argmax(1).tolist(), known.tolist(), strict=True)
         return [self.labels[index] if is_known else UNKNOWN for index, is_known in pairs]

@@ -8,7 +8,7 @@ from torch import Tensor
 LEAST_WINDOWS = 16
 """The mean of fewer scatters too far to be judged."""
 _SHRINKAGE = 0.02
-_INSIDE = 0.99  # the share of training signals that are within the border
+_INSIDE, _MARGIN = 0.99, 1.3  # the border lies this much beyond that share of the training signals
 _BORDER_WIDTH, _MOST_DOUBT = 0.3, 0.9
 
 
@@ -52,4 +52,4 @@ def survey(embeddings: Tensor, classes: Tensor, labels: int) -> Territory:
             centres[label], axes[label] = own.mean(0), torch.linalg.cholesky(torch.linalg.inv(spread))
             axes[label] /= ((own - centres[label]) @ axes[label].double()).norm(dim=1).median()
     border = Territory(centres, axes).distances(embeddings[is_kept_out], classes[is_kept_out]).quantile(_INSIDE)
-    return Territory(centres, (axes / border.clamp(min=1).sqrt()).half())
+    return Territory(centres, (axes / (_MARGIN * border.clamp(min=1)).sqrt()).half())

@@ -16,7 +16,7 @@ _SURE = 0.9
 _LONG_LAG = 8
 # In cycles a sample. The model is trained on signals that are nearer to the centre than this, and wider.
 _OFF_CENTRE, _FAR_OFF_CENTRE, _NARROW, _FAR_TOO_NARROW = 0.06, 0.12, 0.075, 0.025
-_LEAST_HALF_WIDTH = 0.07
+_LEAST_HALF_WIDTH = 0.2  # of the filter. A weak signal is wider than it looks
 _SMOOTHING, _LINE_BINS = 33, 5
 _OFF_CENTRE_BY_NATURE = ("AM-SSB", "carrier", "chirp")
 
@@ -34,6 +34,7 @@ class _Bands(NamedTuple):
     width: Tensor
     is_line: Tensor
     is_narrow: Tensor
+    is_weak: Tensor
     is_found: Tensor
 
 
@@ -48,14 +49,15 @@ def look_again(model: Model, groups: np.ndarray, probabilities: np.ndarray, is_u
         return Looks(probabilities, samples, 0)
     iq = unit_peak(iq[rows])
     bands = _bands(iq, torch.from_numpy(probabilities[rows].argmax(1) == model.labels.index("carrier")))
-    is_off = bands.is_narrow | (bands.centre.abs() > _OFF_CENTRE)
+    is_off = bands.is_narrow | (bands.centre.abs() > torch.where(bands.is_weak, _FAR_OFF_CENTRE, _OFF_CENTRE))
+    bands = bands._replace(centre=bands.centre * is_off)
     is_wanted = bands.is_found & (is_off | (torch.from_numpy(is_unsure[rows]) & ~bands.is_line))
     windows = (torch.where(bands.is_narrow, bands.width / FILL, 1) * (length // model.window)).ceil().int()
     for count in windows[is_wanted].unique().tolist():
         chosen = torch.nonzero(is_wanted & (windows == count))[:, 0]
         tuned = _tuned(iq[chosen], _Bands(*(column[chosen] for column in bands)), count * model.window).numpy()
         for place, seen, second in zip(chosen.tolist(), tuned, model.classify(tuned), strict=True):
-            row, (centre, width, _, is_narrow, _) = rows[place], (column[place].item() for column in bands)
+            row, (centre, width, _, is_narrow, *_) = rows[place], (column[place].item() for column in bands)
             if is_off[place]:
                 is_too_little = is_narrow and width * length / len(seen) < FILL / 2
                 probabilities[row], samples[row] = 1 / len(second) if is_too_little else second, seen
@@ -93,11 +95,13 @@ def _bands(iq: Tensor, seems_carrier: Tensor) -> _Bands:
     beside_line = 1 - _running_mean(excess, _LINE_BINS).amax(1) * _LINE_BINS / total.clamp(min=1e-9)
     # Modulation that is too slow for the network to see must not pass for a carrier.
     is_line = beside_line < torch.where(seems_carrier, 0.004, 0.04) + 40 * noise
-    is_line &= _steadiness(iq, centre) > torch.where(seems_carrier, 0.98, 0.9) - 60 * noise
+    steadiness = _steadiness(iq, centre)
+    is_line &= steadiness > torch.where(seems_carrier, 0.98, 0.9) - 60 * noise
     # Noise hides a weak signal's sidebands, and most of all beside a carrier.
-    width, is_whole = (high - low + 1) / length, (beside_line > 0.6) & (noise * length < 1)
-    is_narrow = (width < torch.where(is_whole, _NARROW, _FAR_TOO_NARROW)) & ~is_line
-    return _Bands(centre, width, is_line, is_narrow, (total > 0.03 * power.sum(1)) & (width < 0.6))
+    width, is_weak, has_carrier = (high - low + 1) / length, noise * length > 0.5, beside_line < 0.6
+    is_narrow = (width < torch.where(is_weak | has_carrier, _FAR_TOO_NARROW, _NARROW)) & ~is_line
+    is_narrow &= ~(is_weak & has_carrier & (steadiness > 0.8))
+    return _Bands(centre, width, is_line, is_narrow, is_weak, (total > 0.03 * power.sum(1)) & (width < 0.6))
 
 
 def _steadiness(iq: Tensor, frequency: Tensor) -> Tensor:
@@ -116,6 +120,6 @@ def _tuned(iq: Tensor, bands: _Bands, length: int) -> Tensor:
     """Centred, filtered, and resampled to `length`."""
     bins = torch.fft.fftfreq(length, 1 / length).round()
     kept = torch.fft.fft(iq).gather(1, (bins + (bands.centre[:, None] * iq.shape[1]).round()).long() % iq.shape[1])
-    half_width = (0.65 * bands.width[:, None] * iq.shape[1] / length).clamp(min=_LEAST_HALF_WIDTH)
+    half_width = (0.8 * bands.width[:, None] * iq.shape[1] / length).clamp(min=_LEAST_HALF_WIDTH)
     half_width = torch.where(bands.is_line[:, None], 1, half_width)  # its sidebands may be too weak to have shown
     return torch.fft.ifft(kept * (1 + (bins / length / half_width).abs().clamp(max=4) ** 30).rsqrt())

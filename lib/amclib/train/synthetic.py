@@ -23,7 +23,7 @@ from amclib.train import loop
 from amclib.train.guidance import attenuated
 from amclib.train.learners import Learner
 from amclib.train.optimiser import Optimiser
-from amclib.train.recipe import BATCH_WINDOWS, FURTHER_RATE, GROUP_SIZES, MIN_CONFIDENCE, PEAK_RATE, Recipe
+from amclib.train.recipe import BATCH_WINDOWS, FURTHER_RATE, GROUP_SIZES, MAX_DOUBT, MIN_CONFIDENCE, PEAK_RATE, Recipe
 from amclib.train.team import Team
 
 _SURVEY_ROWS, _LEAST_SURVEYED = 64, 4000  # fewer waveforms would not give each label its shape
@@ -66,6 +66,7 @@ def train_on_synthesiser(
         LABELS,
         "rms",
         min_confidence=MIN_CONFIDENCE,
+        max_doubt=MAX_DOUBT,
         architecture=OURS,
         calibration={"activation_limits": limits},
         training={"data": SYNTHESISER, "rounds": [*earlier, asdict(recipe)]},
@@ -83,4 +84,5 @@ def with_territory(weights: Weights, recipe: Recipe) -> Weights:
         classes.append(labels)
     is_labelled = torch.cat(classes) < len(LABELS)
     territory = survey(torch.cat(means)[is_labelled], torch.cat(classes)[is_labelled], len(LABELS))
-    return replace(weights, territory=territory)
+    # Real keying is more varied than any synthesiser's, and would fall outside.
+    return replace(weights, territory=territory.without([LABELS.index("OOK")]))

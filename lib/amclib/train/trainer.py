@@ -23,10 +23,11 @@ from amclib.train import rehearsal, transfer
 from amclib.train.loop import OnStep, checkpoint_of
 from amclib.train.neural import train_network
 from amclib.train.plan import Plan
-from amclib.train.recipe import MIN_CONFIDENCE, Recipe
+from amclib.train.recipe import Recipe
 from amclib.train.synthetic import train_on_synthesiser
 from amclib.train.team import Team, joined
 
+_MIN_CONFIDENCE = 0.4
 _CALIBRATION_SAMPLES = 1 << 22
 _LEAST_CALIBRATION_FRAMES = 50
 
@@ -113,7 +114,7 @@ def _card(data: DataSet, plan: Plan) -> Card:
         window=plan.window or min(data.length, usual),
         input=plan.input or plan.kind.input,
         precision="bfloat16" if is_listed and not plan.is_ours and not plan.kind.is_classical else "float32",
-        min_confidence=MIN_CONFIDENCE,
+        min_confidence=_MIN_CONFIDENCE,
         architecture=plan.architecture if is_listed else GRAPH,
     )
 
