@@ -65,5 +65,6 @@ def test_muon_steps_as_torchs_own_does(shape):
     torch.testing.assert_close(ours, theirs, atol=0.005, rtol=0)
 
 
-def test_the_shipped_model_is_from_rounds_of_the_default_recipe(model):
-    assert {Recipe(**settings) for settings in model.card.training["rounds"]} == {Recipe()}
+def test_the_shipped_model_is_from_rounds_of_the_recipe(model):
+    first, *further = (Recipe(**settings) for settings in model.card.training["rounds"])
+    assert first == Recipe() and all(each == Recipe(epochs=each.epochs) for each in further)

@@ -17,6 +17,7 @@ _LONG_LAG = 8
 # In cycles a sample. The model is trained on signals that are nearer to the centre than this, and wider.
 _OFF_CENTRE, _FAR_OFF_CENTRE, _NARROW, _FAR_TOO_NARROW = 0.06, 0.12, 0.075, 0.025
 _LEAST_HALF_WIDTH = 0.2  # of the filter. A weak signal is wider than it looks
+_WIDE = 0.45  # wider, and a centre can't be told from the point opposite
 _SMOOTHING, _LINE_BINS = 33, 5
 _OFF_CENTRE_BY_NATURE = ("AM-SSB", "carrier", "chirp")
 
@@ -48,7 +49,8 @@ def look_again(model: Model, groups: np.ndarray, probabilities: np.ndarray, is_u
     if not len(rows):
         return Looks(probabilities, samples, 0)
     iq = unit_peak(iq[rows])
-    bands = _bands(iq, torch.from_numpy(probabilities[rows].argmax(1) == model.labels.index("carrier")))
+    first = torch.from_numpy(probabilities[rows].argmax(1))
+    bands = _bands(iq, *(first == model.labels.index(label) for label in ("carrier", "noise")))
     is_off = bands.is_narrow | (bands.centre.abs() > torch.where(bands.is_weak, _FAR_OFF_CENTRE, _OFF_CENTRE))
     bands = bands._replace(centre=bands.centre * is_off)
     is_wanted = bands.is_found & (is_off | (torch.from_numpy(is_unsure[rows]) & ~bands.is_line))
@@ -77,7 +79,7 @@ def _seems_mistuned(iq: Tensor) -> Tensor:
     return is_clear & ((near.angle().abs() > 5 * _OFF_CENTRE) | (far.abs() > 0.4 * near.abs()))
 
 
-def _bands(iq: Tensor, seems_carrier: Tensor) -> _Bands:
+def _bands(iq: Tensor, seems_carrier: Tensor, seems_noise: Tensor) -> _Bands:
     """Where 98% of the power above the noise floor lies. The band is circular, so a signal may span its edges."""
     length = iq.shape[1]
     spectrum = torch.fft.fft(nn.functional.normalize(iq) * torch.hann_window(length))
@@ -101,7 +103,9 @@ def _bands(iq: Tensor, seems_carrier: Tensor) -> _Bands:
     width, is_weak, has_carrier = (high - low + 1) / length, noise * length > 0.5, beside_line < 0.6
     is_narrow = (width < torch.where(is_weak | has_carrier, _FAR_TOO_NARROW, _NARROW)) & ~is_line
     is_narrow &= ~(is_weak & has_carrier & (steadiness > 0.8))
-    return _Bands(centre, width, is_line, is_narrow, is_weak, (total > 0.03 * power.sum(1)) & (width < 0.6))
+    is_ripple = seems_noise & (smooth < 4 * floor).all(1)
+    is_found = (total > 0.03 * power.sum(1)) & (width < _WIDE) & ~is_ripple
+    return _Bands(centre, width, is_line, is_narrow, is_weak, is_found)
 
 
 def _steadiness(iq: Tensor, frequency: Tensor) -> Tensor:

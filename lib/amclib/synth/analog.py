@@ -41,7 +41,7 @@ def random_ssb(draw: Draw, length: int) -> Tensor:
 
 def random_fm(draw: Draw, length: int) -> Tensor:
     sources = [audio.voice, audio.music, audio.test_tone, audio.modem, audio.stereo_multiplex]
-    source = draw.pick(sources, [0.47, 0.15, 0.2, 0.08, 0.1])
-    deviation = draw.log_uniform(0.03, 0.26)
-    ratio = draw.log_uniform(0.9, 2.2) if source in sources[3:] else draw.log_uniform(0.7, 12)
+    source = draw.pick(sources, [0.42, 0.13, 0.28, 0.07, 0.1])
+    deviation = torch.where(draw.chance(0.85), draw.log_uniform(0.03, 0.26), draw.uniform(0.2, 0.48))
+    ratio = draw.log_uniform(0.9, 2.2) if source in sources[3:] else draw.log_uniform(0.7, 18)
     return fm(limited(draw, source(draw, length, (deviation / ratio).clamp(max=0.2))), deviation)

@@ -16,10 +16,11 @@ _MARGIN = 32
 _ROWS_ALIKE = 4  # rows made in one call, which share their symbol rate and kind
 # The labels that are the most varied or the hardest to tell apart get more of the batch.
 _EXTRA = {
-    **dict.fromkeys(["OOK", "FM", "QAM16", "QAM64", "QPSK", "8PSK", "BPSK", "noise"], 1.5),
-    **dict.fromkeys(["PI4DQPSK", "OFDM", "GFSK", "CPFSK"], 1.3),
+    **dict.fromkeys(["QAM16", "QAM64", "QPSK", "8PSK"], 2.0),
+    **dict.fromkeys(["OOK", "FM", "PI4DQPSK", "OFDM"], 1.7),
+    **dict.fromkeys(["BPSK", "GFSK", "CPFSK", "noise"], 1.4),
 }
-_WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [2.0]
+_WEIGHTS = [_EXTRA.get(label, 1.0) for label in LABELS] + [2.1]
 
 
 class Pool:

@@ -40,6 +40,6 @@ def random_noise(draw: Draw, length: int) -> Tensor:
     clicks = draw.chance(0.14)
     heights = torch.where(draw.chance(0.5), draw.noise(length), turn(draw.integers(4, length) / 4))
     sparse = heights * (draw.uniform(0, 1, length) < draw.log_uniform(1 / 1500, 1 / 25))
-    corner, order = torch.where(clicks, draw.log_uniform(0.1, 0.4), draw.uniform(0.27, 0.47)), draw.log_uniform(3, 30)
-    source = torch.where(clicks, sparse, draw.noise(length) * draw.chance(0.3))
+    corner, order = torch.where(clicks, draw.log_uniform(0.1, 0.4), draw.uniform(0.3, 0.6)), draw.log_uniform(3, 30)
+    source = torch.where(clicks, sparse, draw.noise(length) * draw.chance(0.45))
     return waves.filtered(source, lambda f: (1 + (f / corner).abs() ** order).rsqrt())

@@ -84,5 +84,5 @@ def with_territory(weights: Weights, recipe: Recipe) -> Weights:
         classes.append(labels)
     is_labelled = torch.cat(classes) < len(LABELS)
     territory = survey(torch.cat(means)[is_labelled], torch.cat(classes)[is_labelled], len(LABELS))
-    # Real keying is more varied than any synthesiser's, and would fall outside.
-    return replace(weights, territory=territory.without([LABELS.index("OOK")]))
+    # Real keying and real sound are more varied than any synthesiser's, and would fall outside.
+    return replace(weights, territory=territory.without([LABELS.index("OOK"), LABELS.index("FM")]))
