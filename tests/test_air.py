@@ -79,9 +79,10 @@ def test_wifi_is_one_signal_however_short_its_packets(model, packets, symbols, g
     assert is_one(scan(model, noisy(echoed, 25) + 0.3, 20e6), "OFDM")
 
 
+@pytest.mark.parametrize("snr_db", [15, 35])
 @pytest.mark.parametrize("sps", [2, 3])
-def test_psk_that_fills_the_band_from_the_first_sample(model, sps):
-    reports = scan(model, noisy(signals.psk(40_000, 4, sps), 15), 140e3)
+def test_psk_that_fills_the_band_from_the_first_sample(model, sps, snr_db):
+    reports = scan(model, noisy(signals.psk(40_000, 4, sps), snr_db), 140e3)
     assert is_one(reports, "QPSK") and reports[0].symbol_rate == pytest.approx(140e3 / sps, rel=0.01)
 
 
@@ -113,6 +114,23 @@ def test_a_spark_is_no_signal(model):
     iq = signals.noise(100_000)
     iq[50_040:50_052] += 60 * signals.noise(12, seed=1)
     assert scan(model, iq, 48e3) == []
+
+
+def test_keying_that_never_goes_fully_off_is_not_am(model):
+    assert is_one(scan(model, alone(1 + air.keyed(air.bits(120), 100), snr_db=25)), "OOK")
+
+
+def test_weak_am_keeps_its_sidebands(model):
+    wave = 1 + 0.9 * signal.resample_poly(air.speech(20_000), 25, 1)
+    below = np.fft.fftshift(abs(np.fft.fft(wave)) ** 2).cumsum()
+    bandwidth = np.diff(np.searchsorted(below / below[-1], [0.005, 0.995]))[0] / len(wave) * RATE
+    reports = scan(model, alone(wave, snr_db=-10, margin=0))
+    assert is_one(reports, "AM-DSB") and reports[-1].bandwidth == pytest.approx(bandwidth, rel=0.35)
+
+
+@pytest.mark.parametrize("index", [0.5, 1.5])
+def test_weak_fsk_with_one_common_tone_is_not_bpsk(model, index):
+    assert is_one(scan(model, alone(air.fsk(air.bits(600, ones=0.15), 10, index), 0, 6, 9000), 48e3), *FSK)
 
 
 def test_a_steady_spur_is_a_carrier_and_leaves_its_neighbour_alone(model):

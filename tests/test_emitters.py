@@ -116,7 +116,7 @@ def test_measurements_read_as_text():
     ],
 )
 def test_filters_leave_signals_out(model, filters, expected):
-    iq = shifted(signals.psk(60_000, sps=20), 0.2) + 0.1 * shifted(signals.psk(60_000, 2, 20), -0.2)
+    iq = shifted(signals.psk(60_000, sps=20), 0.2) + 0.1 * shifted(signals.psk(60_000, 2, 20, seed=2), -0.2)
     assert found(scan(model, noisy(iq, 22), frequency=100e6, filters=filters)) == expected
 
 

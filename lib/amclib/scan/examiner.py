@@ -7,6 +7,7 @@ from scipy import fft, ndimage
 
 from amclib.measurements.waveforms import power_of, ripple
 from amclib.models.model import Model
+from amclib.scan.amplitude import has_two_levels, is_bare_carrier, occupied_width
 from amclib.scan.bands import Band, runs
 from amclib.scan.channeliser import Channeliser
 from amclib.scan.grouping import LINE_BINS
@@ -15,7 +16,6 @@ from amclib.scan.prefix import prefix_lags
 from amclib.scan.second_looks import (
     has_gaps,
     has_short_pulses,
-    is_bare_carrier,
     keying_band,
     other_scales,
     two_phase_band,
@@ -32,10 +32,14 @@ _LONGEST_EXCERPT = 1 << 21
 _PREFIX_CYCLES = 1 << 15  # bandwidth times duration that shows a prefix of a sixteenth
 _ODDS = 100.0  # that a test of the signal's own physics gives against the network
 _PULSES = 32
+_WIDEST_SOUND = 1e6  # Hz
+_RUN = 4  # windows that are chosen together, for the tests that need longer than one
+_SIDEBAND_REACH = 2.0  # widths of what was found, to each side
 _PART = 256  # samples, few enough that the level and the frequency hold still
 _LINE_CYCLES = 8
 _SURE = 0.9
 _EMPTY_LABELS = ("noise", "carrier")  # what any signal looks like at a wrong enough scale
+_LIKE_LOPSIDED_BPSK = ("CPFSK", "GFSK", "4FSK", *FAMILY)
 _WITH_CARRIER = ("AM-DSB", "OOK", "FM", "carrier")
 _MAY_HAVE_CARRIER = (*_WITH_CARRIER, "BPSK", "PAM4", "noise")  # what those look like without it
 
@@ -61,7 +65,8 @@ class Finding:
 
 
 class Examiner:
-    def __init__(self, model: Model, history: History, origin: int) -> None:
+    def __init__(self, model: Model, history: History, origin: int, sample_rate: float) -> None:
+        self._widest_sound = _WIDEST_SOUND / sample_rate
         self.model, self._history, self._channeliser = model, history, Channeliser(history, origin)
 
     @property
@@ -93,6 +98,7 @@ class Examiner:
                 best = whole if is_better else best
         # A slow sweep or a pause in speech can leave the excerpt narrower than the span.
         band = core.in_cycles(size) if core.width > 12 else best.band
+        band = band.joined(best.band) if self._label(best) == "AM-DSB" else band
         return replace(best, band=band, clipped=self._is_clipped(tuner))
 
     def _is_clipped(self, tuner: Tuner) -> bool:
@@ -115,8 +121,9 @@ class Examiner:
         may_be_keyed = has_gaps(best.samples) or (self._merit(best) < _SURE and not _is_level(best))
         if may_be_keyed and not self._says(best, "OOK", _SURE):
             best = self._as_keying(tuner, band, room, best) or best
-        has_line = any(self._says(best, label, _SURE) for label in ("BPSK", "PAM4", "OOK", "AM-DSB", "carrier"))
-        if not has_line and (two_phase := self._as_two_phase(best, room)):
+        if (self._merit(best) < _SURE or self._label(best) in _LIKE_LOPSIDED_BPSK) and (
+            two_phase := self._as_two_phase(best, room)
+        ):
             best = two_phase
         elif self._merit(best) < _SURE:
             for other in other_scales(band, middle, span.band(0.9995).in_cycles(len(floor))):
@@ -126,8 +133,9 @@ class Examiner:
                     break
         if band.width * len(floor) < LINE_BINS:
             best = self._as_carrier(best) or best
-        if self._label(best) == "AM-DSB" and "carrier" in self.model.labels and is_bare_carrier(best.samples):
-            self._move(best.probabilities, "AM-DSB", "carrier")
+        if self._label(best) == "AM-DSB":
+            best = self._settled_am(best, band, room)
+            band = best.band
         # Noise in a receiver's passband widens a spectrum, but not what its sidebands share.
         found = two_phase_band(best.samples) if self._label(best) == "BPSK" else None
         return replace(best, band=band, main_lobe=found[1] * best.tuned_rate if found else middle.width)
@@ -158,18 +166,40 @@ class Examiner:
         if not (found := two_phase_band(best.samples)):
             return None
         band = Band(*(best.seen.centre + edge * best.tuned_rate for edge in found[0]))
+        is_sure = self._merit(best) >= _SURE
+        if is_sure and abs(band.centre - best.band.centre) > 0.2 * best.band.width:
+            return None  # that is a tone of FSK, which squares to a line too
         finding = self._look(best.tuner, band, room)
+        if is_sure:
+            return finding if self._says(finding, "BPSK", _SURE) else None
         # An uneven delay blurs two phases into more, but none of those would have shown a carrier when squared.
         label, probabilities = self._label(finding), finding.probabilities
-        if probabilities.max() < (_SURE if label in FAMILY else 0.5) and "BPSK" in self.model.labels:
+        if label in (*FAMILY, "BPSK") and probabilities.max() < _SURE and "BPSK" in self.model.labels:
             for other in (name for name in self.model.labels if name in (*FAMILY, "OFDM", "noise", "QAM16", "QAM64")):
                 self._move(probabilities, other, "BPSK")
         return finding if self._says(finding, "BPSK", 0.5) else None
 
     def _as_carrier(self, best: Finding) -> Finding | None:
-        steady = without_drift(best.samples) if self._label(best) in ("FM", "chirp", "AM-SSB") else None
+        unbroken = best.tuned[: len(best.samples)]
+        may_drift = self._label(best) in ("FM", "chirp", "AM-SSB") and len(unbroken) == len(best.samples)
+        steady = without_drift(unbroken) if may_drift else None
         finding = None if steady is None else self._classified(best, steady)
         return finding if finding and self._label(finding) == "carrier" else None
+
+    def _settled_am(self, best: Finding, band: Band, room: Band) -> Finding:
+        if "carrier" in self.model.labels and is_bare_carrier(best.tuned):
+            self._move(best.probabilities, "AM-DSB", "carrier")
+            return replace(best, band=band)
+        carrier, reach = best.tuner.peak(band), min(_SIDEBAND_REACH * max(band.width, best.seen.width), 0.5)
+        seen = Band(carrier - reach, carrier + reach)
+        kept = Band(max(seen.low, min(room.low, band.low)), min(seen.high, max(room.high, band.high)))
+        scale = Band(0, reach)
+        tuned, rate = best.tuner.tune_at(kept, scale, carrier), best.tuner.rate_for(scale)
+        if "OOK" in self.model.labels and has_two_levels(tuned):
+            self._move(best.probabilities, "AM-DSB", "OOK")
+            return replace(best, band=band, tuned=tuned, tuned_rate=rate)
+        half_width = occupied_width(tuned) * rate / 2
+        return replace(best, band=band.joined(Band(carrier - half_width, carrier + half_width)))
 
     def _classified(self, finding: Finding, samples: np.ndarray) -> Finding:
         return replace(finding, probabilities=self.model.classify(samples[None])[0], samples=samples)
@@ -231,22 +261,24 @@ class Examiner:
         labels, label, band = self.model.labels, self._label(finding), finding.band
         if not {"OFDM", "noise"} <= set(labels):
             return
-        is_doubtful = label.startswith("QAM") or self._merit(finding) < _SURE
+        is_too_wide = label == "AM-SSB" and band.width > self._widest_sound
+        is_doubtful = label.startswith("QAM") or is_too_wide or self._merit(finding) < _SURE
         is_gaussian = is_doubtful and _is_gaussian(finding.samples, self._is_clipped(finding.tuner))
         if label not in ("OFDM", "noise") and not is_gaussian:
             return
         probabilities, ofdm = finding.probabilities, labels.index("OFDM")
         alike = [name in ("OFDM", "noise") or (is_gaussian and name.startswith("QAM")) for name in labels]
-        for cycles in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
-            tuner = self.excerpt(span, size, cycles / band.width)
+        alike[labels.index(label)] |= is_too_wide
+        for wanted in (_PREFIX_CYCLES / 8, _PREFIX_CYCLES):
+            tuner = self.excerpt(span, size, wanted / band.width)
             if len(prefix_lags(tuner.density(band)[1])):
                 probabilities[ofdm] = _ODDS * probabilities[alike].sum()
                 probabilities /= probabilities.sum()
                 return
-        if tuner.count * band.width >= self.first_report_cycles:
+        cycles = tuner.count * band.width
+        finding.needs_more = label == "OFDM" and cycles < self.first_report_cycles
+        if cycles >= self.first_report_cycles / (1 if probabilities[ofdm] >= _SURE else 3):
             self._move(probabilities, "OFDM", "noise")
-        else:
-            finding.needs_more = label == "OFDM"
 
 
 def _is_level(finding: Finding) -> bool:
@@ -267,5 +299,8 @@ def _busy_windows(windows: np.ndarray, most: int) -> np.ndarray:
     power = np.square(abs(windows)).mean(1)
     typical = np.sort(power)[np.searchsorted(np.sort(power).cumsum(), power.sum() / 4).clip(max=len(power) - 1)]
     busy = np.flatnonzero(ndimage.maximum_filter1d(power, 3) >= typical / 6)
-    chosen: np.ndarray = windows[busy[np.linspace(0, len(busy) - 1, min(len(busy), most)).round().astype(int)]]
+    if len(busy) > most:
+        firsts = np.linspace(0, len(busy) - _RUN, most // _RUN).astype(int)
+        busy = busy[np.add.outer(firsts, np.arange(_RUN)).ravel()]
+    chosen: np.ndarray = windows[busy]
     return chosen

@@ -15,6 +15,7 @@ _SPLATTER_RATIO = 12.0
 _SUSPECTS = 2
 _SURE = 0.95
 _MOST_PARTS = 8
+_LEAST_REACH = 8  # bins
 _TELLING_CYCLES = 512
 _FAINT_RATIO, _TWIN_RATIO = 50.0, 1000.0
 _TONE_LABELS = ("OOK", "BPSK", "OFDM")
@@ -39,10 +40,11 @@ class Kin:
             for other in self._beside(track, span)
             if other.span and 1 / _TONE_RATIO < other.level / track.level < _TONE_RATIO
         ]
-        suspects = [_touching(track, alike)]
+        suspects = [_chained(track, alike, 1)]
         if label in _TONE_LABELS or not is_sure:
             near = [o for o in alike if o.core.gap_to(track.core) < 12 * max(track.core.width, o.core.width)]
             suspects += [[o] for o in sorted(near, key=lambda other: other.core.gap_to(track.core))[:_SUSPECTS]]
+            suspects.append(_chained(track, alike, max(track.core.width, _LEAST_REACH)))
         for number, parts in enumerate(suspects):
             is_new = parts not in suspects[:number] and any(part not in track.strangers for part in parts)
             if is_new and self._are_one(track, span, parts, finding, label):
@@ -68,6 +70,8 @@ class Kin:
             return False
         stronger = [other for other in self._beside(track, span) if other.level > _SPLATTER_RATIO * track.level]
         band = track.core.in_cycles(self._size)
+        # The envelopes of two PSK signals go together a little where they share a symbol clock.
+        least = 0.3 if label in ("BPSK", "PAM4") and finding.probabilities.max() >= _SURE else 0.15
         # Sidelobes fall with the square of the distance.
         for other in sorted(stronger, key=lambda o: (o.core.centre - track.core.centre) ** 2 / o.level)[:_SUSPECTS]:
             is_click = span.on_samples <= 3 * self._size and other.level > _SPLATTER_RATIO**2 * track.level
@@ -77,7 +81,7 @@ class Kin:
                 ratio > _FAINT_RATIO and finding.probabilities.max() < 0.8 and strong.gap_to(band) < strong.width
             )
             is_sidelobe = is_beside or (ratio > _TWIN_RATIO and kinship.has_twin(finding.tuner, band, strong, floor))
-            if is_click or is_sidelobe or kinship.follows(finding.tuner, band, strong):
+            if is_click or is_sidelobe or kinship.follows(finding.tuner, band, strong, least):
                 return True
         track.is_independent = bool(stronger) and track.evidence is not None and track.signal_id is not None
         return False
@@ -91,11 +95,11 @@ class Kin:
         ]
 
 
-def _touching(track: Track, others: list[Track]) -> list[Track]:
-    """Those that it is joined to by a spectrum that stays above the floor, unless that is a crowded band."""
+def _chained(track: Track, others: list[Track], gap: float) -> list[Track]:
+    """Those that it reaches in steps over at most so many empty bins, unless that is a crowded band."""
     extent, joined = track.extent, []
     for other in sorted(others, key=lambda other: other.extent.gap_to(track.extent)):
-        if other.extent.gap_to(extent) <= 1:
+        if other.extent.gap_to(extent) <= gap:
             extent = extent.joined(other.extent)
             joined.append(other)
     return joined if len(joined) < _MOST_PARTS else []

@@ -59,7 +59,7 @@ def has_twin(tuner: Tuner, weak: Band, strong: Band, floor: np.ndarray) -> bool:
     return bool(own / 2 < twin < 2 * own)
 
 
-def follows(tuner: Tuner, weak: Band, strong: Band) -> bool:
+def follows(tuner: Tuner, weak: Band, strong: Band, least: float) -> bool:
     """Whether the weak one's power goes with the strong one's level, steps or frequency, as splatter's does."""
     if tuner.count * strong.width > 8 * _MOST_CYCLES:
         strong = Band(*(strong.centre + side * 4 * _MOST_CYCLES / tuner.count for side in (-1, 1)))
@@ -72,7 +72,7 @@ def follows(tuner: Tuner, weak: Band, strong: Band) -> bool:
     traits = [power_of(cause), power_of(steps), turning, power_of(np.diff(steps, prepend=steps[0]))]
     # Two signals that merely start or end in the excerpt go together too, but only slowly.
     fast_effect, *fast_traits = (_fast_part(_shrunk(values, count)) for values in (effect, *traits))
-    return max(abs(_correlation(fast_effect, trait)) for trait in fast_traits) > max(0.15, _chance(count))
+    return max(abs(_correlation(fast_effect, trait)) for trait in fast_traits) > max(least, _chance(count))
 
 
 def _shrunk(values: np.ndarray, count: int) -> np.ndarray:

@@ -92,13 +92,3 @@ def without_drift(samples: np.ndarray) -> np.ndarray | None:
     phase = np.unwrap(np.angle(smoothed(samples, 3)))
     steady = samples * np.exp(-1j * np.polyval(np.polyfit(times, phase, 2, w=abs(samples)), times)).astype(np.complex64)
     return steady if abs(steady.mean()) ** 2 > 0.85 * np.mean(abs(samples) ** 2) else None
-
-
-def is_bare_carrier(samples: np.ndarray) -> bool:
-    """Noise moves a carrier's phase as much as its amplitude, and AM only the amplitude."""
-    line = np.exp(1j * np.angle(smoothed(samples.reshape(-1, 16).mean(1), 9))).astype(np.complex64)
-    around = (samples.reshape(-1, 16) * line.conj()[:, None]).ravel()
-    return bool(
-        around.real.mean() > 0.8 * around.imag.std()
-        and around.real.var() < (1.05 + 4 / len(samples) ** 0.5) * around.imag.var()
-    )

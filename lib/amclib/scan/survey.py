@@ -38,7 +38,7 @@ class Survey:
         self._settings, self._model, self._tuning, self._ids = settings, settings.model, tuning, ids
         self._history, self._floor = History(), NoiseFloor(first)
         self._tracker = Tracker(tuning.sample_rate, first.size, settings.report_interval)
-        self._examiner = Examiner(self._model, self._history, first.start)
+        self._examiner = Examiner(self._model, self._history, first.start, tuning.sample_rate)
         self._kin = Kin(self._tracker, self._examiner, first.size)
         self._start = first.start
         self._noise_power = 0.0
@@ -96,7 +96,7 @@ class Survey:
         is_ofdm = not _has_channels(block, band) and self._examiner.repeats_throughout(span, block.size)
         # Noise that is smaller than a converter's step takes so few values that it looks like a constellation.
         is_coarse = len(np.unique(block.samples[: _FEW_VALUES**3].real)) < _FEW_VALUES
-        if not is_ofdm and (is_coarse or (spectrum > 3 * self._level).any()):
+        if not is_ofdm and (is_coarse or spectrum[spectrum > 3 * smoothed(self._level, 9)].sum() > spectrum.sum() / 20):
             return
         probabilities = self._examiner.examine(span, self._level / 100, _WHOLE_BAND).probabilities
         label = self._model.labels[probabilities.argmax()]
