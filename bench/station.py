@@ -7,6 +7,7 @@ All but the soak run the real command or the real Soapy source, with the tests' 
 
 import argparse
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -164,6 +165,7 @@ def explaining(seconds: float = 3) -> None:
     from amclib.explanations.methods import METHODS
     from speed import scene
 
+    logging.disable()
     radio = radios.FakeRadio(scene("band"))
     for method in METHODS:
         top, source, maps = gr.top_block(), amc.open_source(radio.name, RATE, 433.92e6), blocks.message_debug()

@@ -17,12 +17,12 @@ BAND = signals.noisy(signals.shifted(signals.psk(200_000, sps=20), 0.2))
 
 
 class qa_strain(gr_unittest.TestCase):
-    def overload(self, block, length, total):
+    def overload(self, block, length, total, ports=("class",)):
         """The model is stuck until the block has taken `length` of `total` samples, or without `live`, is full."""
         decide, gate = block.model.decide, threading.Event()
-        top, (classes,) = build(block, blocks.vector_source_c(BAND, True), blocks.head(8, total), ports=["class"])
+        top, (classes, *_) = build(block, blocks.vector_source_c(BAND, True), blocks.head(8, total), ports=ports)
         with mock.patch.object(block.model, "decide", lambda iq: gate.wait() and decide(iq)):
-            top.start(8192)
+            top.start(4096)
             wait_until(lambda: block.engine.offset >= length if block.live else block.engine._workers.full)
             taken = block.engine.offset
             gate.set()
@@ -38,6 +38,12 @@ class qa_strain(gr_unittest.TestCase):
         )
         self.assertEqual((4096 * len(found) + block.shed_samples, block.shed_samples > 0), (2 * length, True))
         self.assertIn(f"so far: {block.shed_samples}", logs.output[-1])
+
+    def test_maps_are_shed_before_decisions(self):
+        block = amc.classifier(RATE, explain_rate=10, live=True)  # the 1st and the 26th decision are due a map
+        with self.assertLogs("gnuradio.amc"):
+            found, _ = self.overload(block, 40 * 4096, 40 * 4096, ["class", "attribution"])
+        self.assertEqual((len(found), block.shed_samples, block.skipped_maps), (40, 0, 1))
 
     def test_a_live_scanner_reports_nothing_of_what_it_shed(self):
         block = amc.scanner(RATE, live=True)

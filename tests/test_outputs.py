@@ -1,6 +1,7 @@
 import csv
 import errno
 import io
+import math
 import threading
 from unittest import mock
 
@@ -9,14 +10,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import signals
 from amclib.outputs.appending import AppendingFile
 from amclib.outputs.background import Background
 from amclib.outputs.csv_file import COLUMNS, to_csv
 from amclib.outputs.losses import Losses
 from amclib.outputs.zeromq import full_address
 from amclib.stream import workers
+from amclib.stream.burst import classify_burst
+from amclib.stream.explainer import Explainer
 from amclib.stream.host_clock import HostClock
+from amclib.stream.report import Report
 from amclib.stream.sweep import Sweep
+from amclib.stream.tuning import Tuning
+from flowgraphs import wait_until
 from records import report
 
 awkward_text = st.text(st.sampled_from('=+-@\uff1d;,"\t\r\n a信'), max_size=8)
@@ -65,6 +72,26 @@ def test_a_process_that_winds_up_skips_its_backlog(monkeypatch):
     gate.set()
     queue.drain()
     assert delivered == [0]
+
+
+def test_full_workers_stay_full_until_half_their_jobs_are_done():
+    turns, delivered, states = threading.Semaphore(0), [], []
+    queue = workers.Workers(delivered.append, threads=1, backlog=4)
+    for _ in range(4):
+        queue.submit(turns.acquire)
+    for left in (4, 3, 2, 1):
+        wait_until(lambda left=left: len(queue._pending) == left)
+        states.append(queue.full)
+        turns.release()
+    assert states == [True, True, False, False]
+
+
+def test_a_live_map_under_way_pauses_while_decisions_are_behind(model):
+    answers, maps = iter([False, False, True, True, True]), []
+    explainer = Explainer(model, maps.append, math.inf, "saliency", "", "iq", True, lambda: next(answers, False))
+    explainer.offer([classify_burst(model, Tuning(1e6), signals.noise(256), 0, Report)])
+    explainer.finish()
+    assert (len(maps), list(answers)) == (1, [])
 
 
 def test_losses_are_all_counted_and_seldom_logged(caplog):

@@ -11,6 +11,7 @@ from amclib.explanations.api import check_channels, explain, label_index
 from amclib.explanations.methods import choose_method
 from amclib.models.model import Model
 from amclib.stream.attribution import Attribution
+from amclib.stream.giving_way import give_way, stream_is_behind
 from amclib.stream.report import Report
 from amclib.stream.workers import Workers
 
@@ -24,6 +25,7 @@ class Explainer:
     """Each map comes from the model that made the decision.
 
     With `live`, a map that is due while others are still being made, or decisions are behind, is skipped and counted.
+    One that is under way pauses until the decisions have caught up.
     """
 
     def __init__(
@@ -35,8 +37,10 @@ class Explainer:
         label: str,
         channels: str,
         live: bool,
+        is_behind: Callable[[], bool] = lambda: False,
     ) -> None:
         self._method, self._label, self._channels, self._live = method, label, check_channels(channels), live
+        self._is_behind = is_behind
         self.set_rate(rate)
         self._plans: WeakKeyDictionary[Model, _Plan] = WeakKeyDictionary()
         if obstacle := self.prepare(model):
@@ -66,7 +70,7 @@ class Explainer:
         """Explain the next decision, whatever the rate."""
         self._requested = True
 
-    def offer(self, reports: list[Report], is_behind: bool = False) -> None:
+    def offer(self, reports: list[Report]) -> None:
         # Signals whose reports fall due together take turns.
         for report in sorted(reports, key=lambda report: (report.signal_id or 0) <= self._last_signal):
             waited = (report.end_offset - self._last_offset) / report.sample_rate
@@ -75,7 +79,7 @@ class Explainer:
                 continue
             if due:
                 self._last_offset, self._last_signal = report.end_offset, report.signal_id or 0
-            if self._live and (is_behind or self._workers.full):
+            if self._live and (self._is_behind() or self._workers.full):
                 self.skipped += due  # a request stays open
             else:
                 self._requested = False
@@ -87,9 +91,13 @@ class Explainer:
 
     def _explain(self, report: Report) -> Attribution:
         assert report.model is not None
+        if self._live:
+            stream_is_behind.set(self._is_behind)
+        give_way()
         method, label = self._plans[report.model]
         label = label or report.model.labels[int(report.probabilities.argmax())]
         found = explain(report.model, report.samples[None], method, label, self._channels)
+        give_way()
         maps = found.samples[0], found.scores[0], found.segments[0]
         verdict = float(found.reliability[0]), found.features[0].reading
         return Attribution(report, method, self._channels, label, *maps, *verdict)

@@ -9,6 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 T = TypeVar("T")
 _deadline = math.inf
 
@@ -39,15 +41,19 @@ class Workers(Generic[T]):
     """At most `backlog` jobs wait or run at once. A job's exception is raised by the next `submit` or `drain`."""
 
     def __init__(self, deliver: Callable[[T], None], threads: int, backlog: int) -> None:
+        threadpool_limits(1, "blas")  # after each small product, numpy's threads would spin on the other cores
         self._deliver, self._backlog = deliver, backlog
         self._pool = ThreadPoolExecutor(threads, "amc", use_one_torch_thread)
         self._pending: deque[Future[T | None]] = deque()
         self._changed = threading.Condition()
         self._failure: Exception | None = None
+        self._has_filled = False
 
     @property
     def full(self) -> bool:
-        return len(self._pending) >= self._backlog
+        """It stays so until half the jobs are done. Each gap in a stream costs work, so a few long ones are best."""
+        self._has_filled = not self._has_room() or (self._has_filled and self.half_full)
+        return self._has_filled
 
     @property
     def half_full(self) -> bool:
@@ -56,7 +62,7 @@ class Workers(Generic[T]):
     def submit(self, job: Callable[[], T]) -> None:
         """Waits while the backlog is full."""
         with self._changed:
-            self._changed.wait_for(lambda: not self.full)
+            self._changed.wait_for(self._has_room)
             self._raise_failure()
             future = self._pool.submit(_unless_too_late, job)
             self._pending.append(future)
@@ -66,6 +72,9 @@ class Workers(Generic[T]):
         with self._changed:
             self._changed.wait_for(lambda: not self._pending)
             self._raise_failure()
+
+    def _has_room(self) -> bool:
+        return len(self._pending) < self._backlog
 
     def _raise_failure(self) -> None:
         failure, self._failure = self._failure, None

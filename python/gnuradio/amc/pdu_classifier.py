@@ -86,6 +86,9 @@ class pdu_classifier(Reporter, MessageSink):
         report.earlier, self._offset = earlier, report.end_offset
         self._publish_reports([report])
 
+    def _is_behind(self) -> bool:
+        return bool(self.nmsgs(_PDUS) > _LIVE_BACKLOG / 2)
+
     def _class_pdu(self, report: Report) -> Pmt:
         assert isinstance(report, _BurstReport)
         return pdus.keeping(pdus.class_pdu(report), report.earlier)

@@ -21,6 +21,7 @@ from .log import log
 from .reporting_block import WORK_DONE
 
 _BUFFER_SECONDS = 0.25  # a source learns that its readers have ended only once it has filled this
+_MOST_AT_ONCE = 1 << 16
 _USUAL_RATE = 2.4e6
 _STREAM_ARGUMENTS = {"rtlsdr": "bufflen=32768,buffers=64"}  # its own buffer would hold a burst back for up to 55 ms
 _LOCK_SECONDS = 0.02  # for the oscillator, after a retune
@@ -133,6 +134,9 @@ class _Front(gr.basic_block):
     def __init__(self, radio: gr.basic_block, rate: float, tuning: float | Sweep, scale: float) -> None:
         super().__init__("amc_radio_front", [np.complex64], [np.complex64])
         self.set_tag_propagation_policy(gr.TPP_DONT)
+        # Otherwise, whenever there is no input, GNU Radio halves its request down to 1 and asks Python about each.
+        self.set_output_multiple(_MOST_AT_ONCE)
+        self.set_max_noutput_items(_MOST_AT_ONCE)
         self._radio, self._scale = radio, scale
         self._steps: Iterator[float] | None = None
         self._dwell = self._left = 0

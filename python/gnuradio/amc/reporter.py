@@ -36,7 +36,9 @@ class Reporter(gateway_block):
         self.losses = Losses(self.name(), log)
         self.error: Exception | None = None
         """What ended the block early, if anything did."""
-        self._explainer = Explainer(self.model, self._publish_attribution, live=self.live, **explain)
+        self._explainer = Explainer(
+            self.model, self._publish_attribution, live=self.live, is_behind=self._is_behind, **explain
+        )
         self._loader = ThreadPoolExecutor(1, "amc-loader", use_one_torch_thread)
         self._listeners: list[Listener] = []
         self._relay = Relay(self, ports, self.live)
@@ -125,6 +127,10 @@ class Reporter(gateway_block):
             skipped = self._explainer.skipped
             self._explainer.offer(reports)
             self.losses.add(self._explainer.skipped - skipped, "maps", "it sheds maps to keep up")
+
+    def _is_behind(self) -> bool:
+        """Whether decisions are queueing, so that a live block has no time for maps."""
+        raise NotImplementedError
 
     def _class_pdu(self, report: Report) -> Pmt:
         return pdus.class_pdu(report)

@@ -61,6 +61,9 @@ class ReportingBlock(Reporter, gr.sync_block):
     def set_center_freq(self, center_freq: float) -> None:
         self._follower.set_center_freq(center_freq)
 
+    def _is_behind(self) -> bool:
+        return self.engine.is_behind
+
     def start(self) -> bool:
         self.set_output_multiple(1)
         self._follower.start()

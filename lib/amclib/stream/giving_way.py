@@ -1,0 +1,19 @@
+"""Letting long work pause for a live stream.
+
+A lower priority wouldn't do it, since the threads compete for the interpreter's lock more than for a core.
+"""
+
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+
+_POLL_SECONDS, _LONGEST_SECONDS = 0.005, 1.0
+stream_is_behind: ContextVar[Callable[[], bool]] = ContextVar("stream_is_behind", default=lambda: False)
+"""Set by a thread whose work can wait."""
+
+
+def give_way() -> None:
+    """Call it between the steps of such work."""
+    deadline = time.monotonic() + _LONGEST_SECONDS
+    while stream_is_behind.get()() and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
