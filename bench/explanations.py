@@ -5,6 +5,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from captum.attr import IntegratedGradients
 from gnuradio import amc
 
@@ -13,7 +14,7 @@ from amclib.explanations.methods import METHODS
 from baselines import reference_cnn, save_reference
 from speed import RATE, command, flowgraph_rate, scene, seconds
 
-SAMPLES = 1 << 24
+ROUNDS = 2
 
 
 def library(folder: Path) -> None:
@@ -29,13 +30,18 @@ def library(folder: Path) -> None:
 
 
 def block(_folder: Path) -> None:
-    """The rate without maps is taken again beside each method, since a machine's speed drifts."""
-    cases = [("classifier", amc.classifier, scene("QPSK"), method) for method in METHODS]
-    for name, make, iq, method in [*cases, ("scanner", amc.scanner, scene("band"), "integrated_gradients")]:
-        count = SAMPLES * (4 if name == "scanner" else 1)
-        plain = flowgraph_rate(partial(make, RATE), iq, count, ("class",))
-        explained = flowgraph_rate(partial(make, RATE, explain_method=method), iq, count)
-        print(f"{name:11}{method:21} {explained / plain:4.0%} of the {plain / 1e6:.1f} MS/s without maps", flush=True)
+    """Runs with and without maps alternate, since a machine's speed drifts, and the best of each kind counts."""
+    for make, iq, seconds_of_signal, methods in (
+        (amc.classifier, scene("QPSK"), 0.4, list(METHODS)),
+        (amc.scanner, scene("band"), 1.2, ["integrated_gradients"]),
+    ):
+        rate = partial(flowgraph_rate, iq=iq, count=round(seconds_of_signal * RATE))
+        runs = [partial(rate, partial(make, RATE), ports=("class",))]
+        runs += [partial(rate, partial(make, RATE, explain_method=method)) for method in methods]
+        plain, *explained = np.max([[run() for run in runs] for _ in range(ROUNDS)], 0)
+        print(f"{make.__name__} without maps: {plain / 1e6:.1f} MS/s")
+        for method, each in zip(methods, explained, strict=True):
+            print(f"  {method:21} {each / plain:4.0%} of that", flush=True)
 
 
 def commands(folder: Path) -> None:

@@ -43,15 +43,20 @@ class Case:
         text = (
             f"{self.label} has {self.probability(self.label):.1%} and {self.rival} {self.probability(self.rival):.1%}."
         )
-        segments = find_segments(self.contrast)
+        segments, sides = find_segments(self.contrast), []
         for sign, name in ((1, self.label), (-1, self.rival)):
             leaning = segments * [1, 1, sign]
             if leaning[:, 2].max() > 0:
                 chosen = weighty(leaning)
-                reading = read_features(self.explanation.samples[0], chosen).reading
-                text += f" The {chosen.mean():.0%} of the samples that speak most for {name} read: {reading}."
+                sides.append((name, chosen.mean(), read_features(self.explanation.samples[0], chosen).reading))
             else:
                 text += f" No segment speaks for {name}."
+        if len(sides) == 2 and sides[0][2] == sides[1][2]:
+            shares = " and ".join(f"the {share:.0%} for {name}" for name, share, _ in sides)
+            text += f" Of the samples that speak most for either, {shares} read alike."
+        else:
+            for name, share, reading in sides:
+                text += f" The {share:.0%} of the samples that speak most for {name} read: {reading}."
         signed = self.explanation.method != "saliency"
         if signed and self.contrast.sum() < 0 < self.probability(self.label) - self.probability(self.rival):
             text += f" Scores count from a blank signal, which leans to {self.label} even more than this one."
