@@ -25,6 +25,7 @@ SENT = {
         {"symbol_rate": RATE / 350, "short_pulse": 350e-6, "long_pulse": 1050e-6}
         | {"short_gap": 350e-6, "long_gap": 1050e-6},
     ),
+    "square wave": (air.keyed(air.bits(40), 300, (1, 0), (1, 0)), {"short_pulse": 300e-6, "short_gap": 300e-6}),
     "FM": (air.stereo_broadcast(62_500, RATE), {}),
 }
 

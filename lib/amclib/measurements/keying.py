@@ -18,7 +18,9 @@ def measure_keying(samples: np.ndarray) -> dict[str, float | None]:
     gaps = runs.lengths[~runs.is_high]
     short_gap, long_gap = _two_widths(gaps[gaps < _LONGEST_GAP * short_pulse])
     widths = {"short_pulse": short_pulse, "long_pulse": long_pulse, "short_gap": short_gap, "long_gap": long_gap}
-    return {**widths, "symbol": unit_length(runs)}
+    # A plain square wave may be a preamble of one symbol a level or, in Manchester code, of two.
+    is_square_wave = np.quantile(runs.lengths, 0.95) < 1.4 * np.quantile(runs.lengths, 0.05)
+    return {**widths, "symbol": None if is_square_wave else unit_length(runs)}
 
 
 def _two_widths(lengths: np.ndarray) -> tuple[float | None, float | None]:

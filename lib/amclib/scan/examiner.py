@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, ndimage
 
+from amclib.labels import UNKNOWN
 from amclib.measurements.waveforms import power_of, ripple
 from amclib.models.model import Model
 from amclib.scan.amplitude import has_two_levels, is_bare_carrier, occupied_width
@@ -125,7 +126,7 @@ class Examiner:
             two_phase := self._as_two_phase(best, room)
         ):
             best = two_phase
-        elif self._merit(best) < _SURE:
+        elif self._merit(best) < _SURE and not self._is_stranger(best):
             for other in other_scales(band, middle, span.band(0.9995).in_cycles(len(floor))):
                 candidate = self._look(tuner, other, room)
                 best = candidate if self._merit(candidate) > self._merit(best) + 0.1 else best
@@ -139,6 +140,11 @@ class Examiner:
         # Noise in a receiver's passband widens a spectrum, but not what its sidebands share.
         found = two_phase_band(best.samples) if self._label(best) == "BPSK" else None
         return replace(best, band=band, main_lobe=found[1] * best.tuned_rate if found else middle.width)
+
+    def _is_stranger(self, best: Finding) -> bool:
+        """A constant envelope's bandwidth gives its scale, so another would only find a label that doesn't fit."""
+        has_enough = len(best.samples) >= LEAST_WINDOWS * self.model.window
+        return has_enough and self.model.answers(best.probabilities[None])[0] == UNKNOWN and _is_level(best)
 
     def _with_more_windows(self, best: Finding, span: Span, size: int, room: Band) -> Finding:
         """Noise hides the differences between constellations from a few windows."""
