@@ -50,7 +50,7 @@ def main() -> None:
         ("scanner, 8 signals at 2.4 MS/s", partial(amc.scanner, 2.4e6), band, 1 << 24),
         ("scanner, 8 signals at 20 MS/s", partial(amc.scanner, 20e6), band, 1 << 25),
         ("scanner, 100 signals at 20 MS/s", partial(amc.scanner, 20e6), crowded_band(), 1 << 23),
-        ("classifier at 20 MS/s", partial(amc.classifier, 20e6), scene("QPSK"), 1 << 24),
+        ("classifier at 20 MS/s", partial(amc.classifier, 20e6), scene("QPSK")[: 1 << 18], 1 << 24),
     ):
         runs = [[rate(make_block, iq, count, kind) for kind in ("none", "open", "closed")] for _ in range(ROUNDS)]
         plain, shown, closed = np.max(runs, 0)

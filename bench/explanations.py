@@ -32,8 +32,8 @@ def library(folder: Path) -> None:
 def block(_folder: Path) -> None:
     """Runs with and without maps alternate, since a machine's speed drifts, and the best of each kind counts."""
     for make, iq, seconds_of_signal, methods in (
-        (amc.classifier, scene("QPSK"), 0.4, list(METHODS)),
-        (amc.scanner, scene("band"), 1.2, ["integrated_gradients"]),
+        (amc.classifier, scene("QPSK")[: 1 << 18], 0.4, list(METHODS)),
+        (amc.scanner, scene("band"), 1.0, ["integrated_gradients"]),
     ):
         rate = partial(flowgraph_rate, iq=iq, count=round(seconds_of_signal * RATE))
         runs = [partial(rate, partial(make, RATE), ports=("class",))]

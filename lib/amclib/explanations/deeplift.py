@@ -15,6 +15,7 @@ from torch import Tensor, fx
 from amclib.explanations.question import Question
 from amclib.models import torchscript
 from amclib.models.model import Model
+from amclib.stream.giving_way import give_way
 
 aten = torch.ops.aten
 _SUMS = (aten.add.Tensor, aten.sub.Tensor, aten.neg.default, aten.clone.default)
@@ -64,6 +65,7 @@ class _Rescaler(fx.Interpreter):
         self.blank_output: Tensor = self._baseline.run(blank)
 
     def run_node(self, node: fx.Node) -> Any:
+        give_way()
         if not isinstance(node.target, torch._ops.OpOverload) or node.target in _SUMS:
             return super().run_node(node)
         (args, kwargs), blank_args = (

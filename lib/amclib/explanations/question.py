@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from amclib.models.model import Model
+from amclib.stream.giving_way import give_way
 
 CHANNELS = {"iq": ("I", "Q"), "ap": ("amplitude", "phase")}
 PATCHES = 16
@@ -51,6 +52,7 @@ class Question:
         """(scales, *inputs.shape): the logit's gradient at the inputs times each scale."""
         gradients = []
         for part in scales.split(max(1, 2 * GRADIENT_SAMPLES // self.inputs.numel())):
+            give_way()
             points = (part.view(-1, 1, 1, 1, 1) * self.inputs).requires_grad_()
             # cuDNN's recurrent layers have no gradient outside training.
             with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False) if points.is_cuda else nullcontext():
@@ -66,6 +68,7 @@ class Question:
         """(masks, n, windows, embedding), with only the `kept` (masks, patches) of every window left in it."""
         embeddings = []
         for part in kept.to(self.inputs).split(max(1, 4 * GRADIENT_SAMPLES // self.inputs.numel())):
+            give_way()
             masked = part[:, self.patch_of_sample()][:, None, None] * self.inputs
             embeddings.append(self.model.fast_embed(self.planar(masked.flatten(0, 2))).unflatten(0, masked.shape[:3]))
         return torch.cat(embeddings)
