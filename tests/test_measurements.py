@@ -20,6 +20,7 @@ SENT = {
     "GFSK": (air.fsk(air.bits(1500, 0.1), 26, 1, 0.5), {"symbol_rate": RATE / 26, "fsk_shift": RATE / 26}),
     "FSK preamble": (air.fsk(air.bits(200, 1), 208, 10), {"symbol_rate": RATE / 208, "fsk_shift": 10 * RATE / 208}),
     "4FSK": (air.fsk4(2000, 21), {"symbol_rate": RATE / 21, "fsk_shift": 0.81 * RATE / 21}),
+    "wide 4FSK": (air.fsk4(1500, 60, 0.8), {"symbol_rate": RATE / 60, "fsk_shift": 2.4 * RATE / 60}),
     "pulse width": (
         air.keyed(air.bits(64), 350, (1, 0, 0, 0), (1, 1, 1, 0)),
         {"symbol_rate": RATE / 350, "short_pulse": 350e-6, "long_pulse": 1050e-6}

@@ -1,5 +1,8 @@
 """The symbol rate and the shift of FSK, in cycles a sample."""
 
+import math
+from functools import cache
+
 import numpy as np
 from scipy import fft
 
@@ -61,12 +64,20 @@ def _rate_by_levels(frequency: np.ndarray, on: np.ndarray, main_lobe: float) -> 
     guesses = (main_lobe / lobe for lobe in _MAIN_LOBES)
     rates = (clock_line(_four_levels(frequency, on, guess)[1], on, guess / 1.2, guess * 1.2) for guess in guesses)
 
-    def strength(rate: float) -> float:
+    @cache
+    def judged(rate: float) -> tuple[float, float]:
+        """The strength of its line, and the frequency's variance that so slow a rate leaves."""
+        smooth, off_level = _four_levels(frequency, on, rate)
         turns = np.exp(-2j * np.pi * rate * np.arange(len(frequency)))
-        return float(abs((_four_levels(frequency, on, rate)[1] * turns)[on].sum()))
+        return float(abs((off_level * turns)[on].sum())), float(smooth[on].var())
 
-    # Idle frames repeat, which gives weaker lines at other rates.
-    return max(filter(None, rates), key=strength, default=None)
+    # Idle frames repeat, which gives lines at slower rates too.
+    if not (best := max(filter(None, rates), key=lambda rate: math.prod(judged(rate)), default=None)):
+        return None
+    # With a wide shift the main lobe is several symbol rates, and what was found is a harmonic.
+    line, variance = judged(best)
+    slower = (best / harmonic for harmonic in (4, 3, 2))
+    return next((rate for rate in slower if judged(rate)[0] > line / 2 and judged(rate)[1] > 0.8 * variance), best)
 
 
 def _shift_of_four(frequency: np.ndarray, on: np.ndarray, rate: float) -> float | None:
