@@ -100,15 +100,15 @@ def soak(folder: Path, samples: int, rate: float) -> None:
     graph.tap(recorder)
     graph.subscribe(recorder, "class")
     graph.subscribe(publisher, "class")
-    sizes, received, start = [], [], time.perf_counter()
+    tenths, received, start = [[] for _ in range(10)], [], time.perf_counter()
 
     def tick() -> None:
         count = 0
         while subscriber.poll(0):
             count += bool(subscriber.recv_multipart())
         received.append(count)
-        if scanner.engine.offset >= samples / 10:
-            sizes.append(megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap"))  # libraries' pages come and go
+        tenth = min(10 * scanner.engine.offset // samples, 9)
+        tenths[tenth].append(megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap"))  # libraries' pages come and go
 
     graph.run(tick, close_at_end=True)
     speed = samples / (time.perf_counter() - start)
@@ -116,7 +116,10 @@ def soak(folder: Path, samples: int, rate: float) -> None:
     lost = sum(block.losses.total for block in (scanner, view, publisher, recorder))
     print(f"{samples:.3g} samples at {speed / 1e6:.1f} MS/s")
     print(f"{sum(received)} reports, {annotations} annotations, {lost} losses")
-    print(f"{sizes[0]:.0f} MB after a tenth, then {sizes[-1] - sizes[0]:+.1f} MB, at most {max(sizes) - sizes[0]:+.1f}")
+    # The samples on their way through the scanner make any single reading swing by tens of MB.
+    for name, figure in (("median", np.median), ("most", max)):
+        sizes = [figure(readings) for readings in tenths]
+        print(f"{name} MB in each tenth: {' '.join(f'{size:.0f}' for size in sizes)}")
 
 
 def _seconds(action: Callable[[], object]) -> float:

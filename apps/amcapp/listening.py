@@ -44,8 +44,9 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         opened = amc.open_source(source, **arguments)
         is_endless = opened.playback is None or opened.playback.recording.length is None
         view = _dashboard(source, opened, reading) if writing.gui else None
+        maps = {} if view else {"explain_rate": 0}
         with without_collection():
-            block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live)
+            block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live, **maps)
         between = []
         if opened.live and reading.duration:
             between.append(blocks.head(gr.sizeof_gr_complex, max(round(reading.duration * opened.samp_rate), 1)))

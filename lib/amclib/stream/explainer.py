@@ -6,6 +6,8 @@ from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from amclib.errors import InputError, require_number
 from amclib.explanations.api import check_channels, explain, label_index
 from amclib.explanations.methods import choose_method
@@ -45,6 +47,8 @@ class Explainer:
         self._plans: WeakKeyDictionary[Model, _Plan] = WeakKeyDictionary()
         if obstacle := self.prepare(model):
             raise InputError(obstacle)
+        if live and self.rate:  # the first map imports parts of torch, which would hold the stream up for 0.4 s
+            explain(model, np.ones((1, model.window), np.complex64), self._plans[model].method, channels=self._channels)
         self.skipped = 0
         self._workers = Workers(deliver, threads=1, backlog=2)
         self._requested, self._last_offset, self._last_signal = False, -math.inf, 0

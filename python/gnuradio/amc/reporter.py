@@ -10,6 +10,7 @@ from gnuradio.gr.gateway import gateway_block
 from amclib.errors import InputError, first_line
 from amclib.outputs.losses import Losses
 from amclib.stream.attribution import Attribution
+from amclib.stream.giving_way import give_way, stream_is_behind
 from amclib.stream.report import Report
 
 from . import pdus, tags
@@ -77,9 +78,12 @@ class Reporter(gateway_block):
     def _swap(self, path: str) -> bool:
         from amclib.models.load import load_model
 
+        stream_is_behind.set(lambda: self.live and self._is_behind())
         try:
+            give_way()
             model = load_model(path, self._device)
             self._check(model)
+            give_way()
             if obstacle := self._explainer.prepare(model):
                 log.warning("%s explains the new model in the default way: %s", self.name(), obstacle)
         except Exception as error:  # whatever the file does, the stream goes on
