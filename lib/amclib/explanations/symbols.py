@@ -8,7 +8,7 @@ from scipy import fft, ndimage
 from amclib.measurements.clock import linear_symbol_rate, symbol_centres
 
 _ROLL_OFF = 0.35
-_LEAST_SYMBOLS, _TRACKED_SYMBOLS = 64, 129
+_LEAST_SYMBOLS, _TRACKED_SYMBOLS, _QUICK_SYMBOLS = 64, 129, 17
 
 
 class Symbols(NamedTuple):
@@ -37,7 +37,9 @@ def find_symbols(samples: np.ndarray, bandwidth: float, main_lobe: float, order:
 
 
 def _carrier(points: np.ndarray, order: int) -> np.ndarray:
-    lines: np.ndarray = ndimage.uniform_filter1d(points**order, _TRACKED_SYMBOLS)
+    """The scanner joins stretches of a signal, so the phase jumps. Only symbols of one amplitude allow a quick look."""
+    is_level = abs(points).std() < 0.15 * abs(points).mean()
+    lines: np.ndarray = ndimage.uniform_filter1d(points**order, _QUICK_SYMBOLS if is_level else _TRACKED_SYMBOLS)
     return lines
 
 
