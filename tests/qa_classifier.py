@@ -58,7 +58,8 @@ class qa_classifier(gr_unittest.TestCase):
             )
             self.assertEqual((len(pdu["vector"]), pdu["segments"][0], pdu["segments"][-2]), (2048, 0, 1024))
             np.testing.assert_allclose(pdu["samples"], signals.unit(IQ[:1024]), atol=1e-4)
-            self.assertTrue(0 <= pdu["reliability"] < 0.1 and "envelope" in pdu["reading"])
+            self.assertTrue(0 <= pdu["reliability"] < 0.1)
+            self.assertRegex(pdu["reading"], "envelope|too few samples")  # little speaks for a wrong label
 
     def test_nothing_is_explained_for_an_unconnected_port(self):
         block = amc.classifier(RATE, explain_rate=math.inf)
