@@ -17,7 +17,7 @@ from amcapp.register import register
 from amcapp.scan import scan
 from amcapp.synth import synth
 from amcapp.train import train
-from amclib.errors import InputError
+from amclib.errors import InputError, first_line
 
 USER_MISTAKE, INTERRUPTED = 2, 130
 
@@ -42,10 +42,10 @@ def main() -> None:
         _refuse(str(error))
     except OSError as error:
         _refuse(f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else str(error))
-    except ModuleNotFoundError as error:
-        if error.name is None or error.name.partition(".")[0] not in ("gnuradio", "pmt"):
-            raise
-        _refuse(f"this command needs GNU Radio, which {sys.executable} can't import")
+    except ImportError as error:
+        is_gnuradio = (error.name or "").partition(".")[0] in ("gnuradio", "pmt")
+        lacking = "GNU Radio" if is_gnuradio else f"a library ({first_line(error)})"
+        _refuse(f"this command needs {lacking}, which {sys.executable} can't import. gr-amc doctor gives the fix")
 
 
 def _refuse(message: str) -> None:

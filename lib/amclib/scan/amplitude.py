@@ -41,6 +41,13 @@ def occupied_width(samples: np.ndarray) -> float:
     return 2 * (np.count_nonzero(beyond > _OUTSIDE * (along[0] + beyond[-1])) + 0.5) / _PART
 
 
+def loses_its_carrier(samples: np.ndarray) -> bool:
+    """Time and again, as a train of short packets does. Sound leaves the carrier on."""
+    envelope = averaged(abs(samples), 16)
+    is_off = envelope < 0.1 * np.quantile(envelope, 0.9)
+    return sum(end - start > 32 for start, end in runs(is_off)) > 3
+
+
 def has_two_levels(samples: np.ndarray) -> bool:
     """Keying that doesn't go fully off, or whose top a receiver has clipped."""
     envelope = averaged(abs(samples), 3)

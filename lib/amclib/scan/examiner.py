@@ -8,7 +8,7 @@ from scipy import fft, ndimage
 from amclib.labels import UNKNOWN
 from amclib.measurements.waveforms import power_of, ripple
 from amclib.models.model import Model
-from amclib.scan.amplitude import has_two_levels, is_bare_carrier, occupied_width
+from amclib.scan.amplitude import has_two_levels, is_bare_carrier, loses_its_carrier, occupied_width
 from amclib.scan.bands import Band, runs
 from amclib.scan.channeliser import Channeliser
 from amclib.scan.grouping import LINE_BINS
@@ -201,7 +201,7 @@ class Examiner:
         kept = Band(max(seen.low, min(room.low, band.low)), min(seen.high, max(room.high, band.high)))
         scale = Band(0, reach)
         tuned, rate = best.tuner.tune_at(kept, scale, carrier), best.tuner.rate_for(scale)
-        if "OOK" in self.model.labels and has_two_levels(tuned):
+        if "OOK" in self.model.labels and (has_two_levels(tuned) or loses_its_carrier(best.tuned)):
             self._move(best.probabilities, "AM-DSB", "OOK")
             return replace(best, band=band, tuned=tuned, tuned_rate=rate)
         half_width = occupied_width(tuned) * rate / 2
