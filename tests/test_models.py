@@ -118,6 +118,7 @@ def test_a_card_reads_the_same_however_it_was_saved():
         ({"labels": "abc"}, "list of two or more"),
         ({"labels": ["a", "a", "b"]}, "must differ"),
         ({"normalize": "max"}, "rms, sum, none"),
+        ({"normalize": None}, "rms, sum, none"),
         ({"window": 64}, "no logits for an input of shape"),
         ({"format_version": 2}, "newer gr-amc"),
     ],

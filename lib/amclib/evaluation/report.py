@@ -16,7 +16,7 @@ _MOST_NUMBERED_LABELS = 13
 def report_sections(results: Sequence[Scores], confusion_snrs: Sequence[float]) -> list[Section]:
     rows = summary_rows(results)
     lines = [
-        f"{scores.name}: " + ", ".join(f"{row[0].lower()} {row[column]}" for row in rows if row[column]) + "."
+        f"{scores.name}: " + " ".join(f"{row[0]} {row[column]}." for row in rows if row[column])
         for column, scores in enumerate(results, 1)
     ]
     labels = list(dict.fromkeys(label for scores in results for label in scores.recall()))

@@ -69,7 +69,7 @@ def _checked(document: object) -> Card:
     if len(set(labels)) < len(labels) or UNKNOWN in labels:
         raise InputError(f'"labels" must differ from each other and from "{UNKNOWN}"')
     for key in _CHOICES.keys() & values.keys():
-        values[key] = str(values[key]).strip().lower()
+        values[key] = values[key].strip().lower() if isinstance(values[key], str) else values[key]
         if values[key] not in _CHOICES[key]:
             raise InputError(f'"{key}" must be one of {", ".join(_CHOICES[key])}, not {values[key]!r}')
     window = require_number("window", values.get("window", WINDOW), 8, MAX_WINDOW)

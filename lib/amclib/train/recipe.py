@@ -11,7 +11,7 @@ FURTHER_RATE = 2e-3
 """For a model that is trained further, which has no batch norms to steady it."""
 GROUP_SIZES = {1: 6, 2: 6, 4: 15, 8: 26, 16: 25, 32: 22}
 """Windows in a group, and the percentage of batches with that size."""
-MIN_CONFIDENCE, MAX_DOUBT = 0.22, 0.3
+MIN_CONFIDENCE, MAX_DOUBT = 0.22, 0.18
 """A weak signal is still named when a few like labels share the probability, as five do for PSK and QAM."""
 
 

@@ -1,5 +1,6 @@
 """Training our network on the synthesiser."""
 
+import math
 import random
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -13,13 +14,14 @@ from amclib.models import int8
 from amclib.models.architectures import OURS
 from amclib.models.card import SYNTHESISER, Card
 from amclib.models.model import planar_groups
-from amclib.models.network import CALIBRATED_WINDOWS, Network
+from amclib.models.network import CALIBRATED_WINDOWS, Network, group_spread
 from amclib.models.own import OwnModel
 from amclib.models.territory import survey
 from amclib.models.weights import Weights
 from amclib.synth.pool import Pool
 from amclib.synth.waves import unit_power
 from amclib.train import loop
+from amclib.train.calibration import best_gain
 from amclib.train.guidance import attenuated
 from amclib.train.learners import Learner
 from amclib.train.optimiser import Optimiser
@@ -71,10 +73,12 @@ def train_on_synthesiser(
         calibration={"activation_limits": limits},
         training={"data": SYNTHESISER, "rounds": [*earlier, asdict(recipe)]},
     )
-    return with_territory(Weights(folded, card), recipe)
+    return calibrated(Weights(folded, card), recipe)
 
 
-def with_territory(weights: Weights, recipe: Recipe) -> Weights:
+@torch.no_grad()
+def calibrated(weights: Weights, recipe: Recipe) -> Weights:
+    """With its territory, and a confidence that fits signals with a label. The outliers leave it too modest."""
     if recipe.pool_rows < _LEAST_SURVEYED:
         return weights
     model, pool, means, classes = OwnModel(weights, torch.device("cpu")), Pool(recipe.seed, recipe.pool_rows), [], []
@@ -83,6 +87,9 @@ def with_territory(weights: Weights, recipe: Recipe) -> Weights:
         means.append(model.embeddings(iq.numpy()).mean(1))
         classes.append(labels)
     is_labelled = torch.cat(classes) < len(LABELS)
-    territory = survey(torch.cat(means)[is_labelled], torch.cat(classes)[is_labelled], len(LABELS))
+    embeddings, truth, head = torch.cat(means)[is_labelled], torch.cat(classes)[is_labelled], weights.network.head
+    gain = best_gain(head(embeddings, CALIBRATED_WINDOWS), truth)
+    head.sharpness += math.log(gain) / (1 - group_spread(CALIBRATED_WINDOWS))
+    territory = survey(embeddings, truth, len(LABELS))
     # Real keying and real sound are more varied than any synthesiser's, and would fall outside.
     return replace(weights, territory=territory.without([LABELS.index("OOK"), LABELS.index("FM")]))

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.optimize import minimize_scalar
 
 from amclib.datasets.dataset import DataSet
 from amclib.datasets.split import Split, split
@@ -20,6 +19,7 @@ from amclib.models.model import Model
 from amclib.models.own import OwnModel
 from amclib.models.weights import Weights, save_weights
 from amclib.train import rehearsal, transfer
+from amclib.train.calibration import best_gain
 from amclib.train.loop import OnStep, checkpoint_of
 from amclib.train.neural import train_network
 from amclib.train.plan import Plan
@@ -134,7 +134,7 @@ def _provenance(trained: DataSet, plan: Plan) -> dict[str, Any]:
 
 
 def _calibrate(model: OwnModel, held_out: DataSet) -> None:
-    """Scales the logits so that the confidence fits frames that were held out. That changes no likeliest label."""
+    """Scales the logits so that the confidence fits frames that were held out."""
     if len(held_out) < _LEAST_CALIBRATION_FRAMES:
         return
     count = max(_CALIBRATION_SAMPLES // held_out.length, _LEAST_CALIBRATION_FRAMES)
@@ -142,13 +142,6 @@ def _calibrate(model: OwnModel, held_out: DataSet) -> None:
     windows, classes = held_out.length // model.window, torch.from_numpy(held_out.classes[rows]).long()
     with torch.no_grad():
         logits = model.head(model.embeddings(held_out.read(rows)[:, : windows * model.window]).mean(1), windows)
-        # Smoothing keeps a set without a single mistake from asking for infinite confidence.
-        gain = minimize_scalar(
-            lambda gain: float(
-                torch.nn.functional.cross_entropy(logits * gain, classes, label_smoothing=1 / len(rows))
-            ),
-            bounds=(0.01, 4),
-            method="bounded",
-        ).x
+        gain = best_gain(logits, classes)
         for parameter in model.network.head.output.parameters():
             parameter *= gain
