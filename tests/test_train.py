@@ -45,6 +45,10 @@ def test_a_seed_fixes_a_further_round_and_guidance_changes_it(tmp_path, model):
     assert trained[0].card.training["rounds"][:-1] == model.card.training["rounds"]
 
 
+def test_the_shipped_logits_share_nothing_that_an_explanation_would_pick_up(model):
+    assert model.logits(torch.randn(4, 2, 2, 128)).mean(1).abs().max() < 1e-3
+
+
 def test_folding_batch_norms_changes_no_output():
     torch.manual_seed(0)
     network, windows = Network(3, batch_norm=True), torch.randn(16, 2, 128)

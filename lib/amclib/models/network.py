@@ -65,6 +65,12 @@ class Head(nn.Module):
         hidden = (self.hidden(embedding) + spread * self.doubt).relu()
         return self.output(hidden) * (self.sharpness * (1 - spread)).exp()
 
+    @torch.no_grad()
+    def centre(self) -> None:
+        """Takes out what all logits share. It changes no probability, but would swamp the explanation of one logit."""
+        for parameter in self.output.parameters():
+            parameter -= parameter.mean(0)
+
 
 class Network(nn.Module):
     """With `batch_norm` it is the form that trains; `fold_batch_norms` gives the form that is saved and run."""

@@ -115,6 +115,7 @@ def _untrained(plan: Plan, card: Card) -> Network | Stack:
 def _finished(network: Network | Stack, card: Card, data: DataSet) -> Weights:
     if isinstance(network, Network):
         network = network.fold_batch_norms() if network.batch_norm else network
+        network.head.centre()
         rows = np.random.default_rng(0).permutation(len(data))[: max((1 << 19) // data.length, 1)]
         iq = torch.from_numpy(data.read(rows)[:, : data.length // card.window * card.window])
         limits = int8.activation_limits(network, _normalised(iq, card.window).flatten(0, 1))

@@ -62,6 +62,7 @@ def train_on_synthesiser(
     loop.run(course, team, checkpoint, on_step)
 
     folded = network.cpu().fold_batch_norms() if network.batch_norm else network.cpu().eval()
+    folded.head.centre()
     examples = Pool(recipe.seed, min(recipe.pool_rows, 2000)).batch(min(recipe.pool_rows, 512), 8 * WINDOW)[0]
     limits = int8.activation_limits(folded, planar_groups(unit_power(examples), WINDOW).flatten(0, 1))
     card = Card(
