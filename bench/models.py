@@ -23,7 +23,7 @@ from amclib.train.plan import Plan
 from amclib.train.trainer import train
 
 CLASSICAL = dict.fromkeys(["trees", "knn", "bayes", "svm"])
-# Epochs. These are few, so that two slow cores make each table in a quarter of an hour. --epochs gives all another.
+# Epochs. These are few, so that two slow cores make each table in twenty minutes. --epochs gives all another.
 TABLES = {
     "radioml": {"amc": None, "cnn": 6, "resnet": 5, "vgg": 6, "lstm": 2, **CLASSICAL},
     "24-class": {"amc": 5, "resnet": 5, "vgg": 5, "trees": None},

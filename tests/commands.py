@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import os
+import signal
 import runpy
 import subprocess
 import sys
@@ -18,6 +19,7 @@ _FORKS.set_forkserver_preload(
 
 
 def _main(script, folder, arguments, environment, streams):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # tests that run in the background inherit it ignored
     os.chdir(folder)
     os.environ.update(environment)
     for number, path in enumerate(streams):

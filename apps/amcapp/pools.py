@@ -2,8 +2,10 @@
 
 import logging
 import multiprocessing
+import os
 import signal
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -89,6 +91,14 @@ def _processes(count: int) -> Iterator[ProcessPoolExecutor]:
 def _prepare_worker() -> None:
     logging.basicConfig(format="gr-amc: %(message)s")
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to all of us, and the command passes it on
+    threading.Thread(target=_end_with_the_command, daemon=True).start()
+
+
+def _end_with_the_command() -> None:
+    """After a kill -9 of it, a worker would go on for nobody."""
+    if command := multiprocessing.parent_process():
+        command.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _run(job: Job[T]) -> T:

@@ -8,7 +8,7 @@ from amclib.labelling.proposers import PAGE, Proposer
 
 AUDITED = 10
 """Of each page, drawn at random, so that the corrections among them measure the error on what is left."""
-_CANDIDATES, _DOUBTFUL = 3000, 120
+_CANDIDATES, _DOUBTFUL = 1500, 120
 
 
 def varied(features: Tensor, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

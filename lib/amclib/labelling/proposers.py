@@ -115,7 +115,7 @@ class KernelProposer(Proposer):
     first. A restart keeps all the labels, since none of them has become less true.
     """
 
-    _CENTRES, _MOST_ROWS = 640, 8000
+    _CENTRES, _MOST_ROWS = 512, 3000
     _SHARPNESS, _RIDGE = 0.7, 0.03
 
     def __init__(self, features: Tensor, seed: int) -> None:

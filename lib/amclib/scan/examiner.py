@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft, ndimage
 
 from amclib.labels import UNKNOWN
+from amclib.measurements.fsk import measure_fsk
 from amclib.measurements.waveforms import power_of, ripple
 from amclib.models.model import Model
 from amclib.scan.amplitude import has_two_levels, is_bare_carrier, loses_its_carrier, occupied_width
@@ -38,7 +39,7 @@ _RUN = 4  # windows that are chosen together, for the tests that need longer tha
 _SIDEBAND_REACH = 2.0  # widths of what was found, to each side
 _PART = 256  # samples, few enough that the level and the frequency hold still
 _LINE_CYCLES = 8
-_SURE = 0.9
+_SURE, _WORTH_A_TEST = 0.9, 1e-4
 _EMPTY_LABELS = ("noise", "carrier")  # what any signal looks like at a wrong enough scale
 _LIKE_LOPSIDED_BPSK = ("CPFSK", "GFSK", "4FSK", *FAMILY)
 _WITH_CARRIER = ("AM-DSB", "OOK", "FM", "carrier")
@@ -137,9 +138,18 @@ class Examiner:
         if self._label(best) == "AM-DSB":
             best = self._settled_am(best, band, room)
             band = best.band
+        if self._label(best) == "FM" and self._has_four_levels(best, middle.width):
+            self._move(best.probabilities, "FM", "4FSK")
         # Noise in a receiver's passband widens a spectrum, but not what its sidebands share.
         found = two_phase_band(best.samples) if self._label(best) == "BPSK" else None
         return replace(best, band=band, main_lobe=found[1] * best.tuned_rate if found else middle.width)
+
+    def _has_four_levels(self, best: Finding, main_lobe: float) -> bool:
+        """Smoothed 4FSK with a wide shift looks like FM in a window, but has an open eye at its symbol instants."""
+        labels = self.model.labels
+        if "4FSK" not in labels or best.probabilities[labels.index("4FSK")] < _WORTH_A_TEST:
+            return False
+        return measure_fsk(best.tuned / abs(best.tuned).max(), 4, main_lobe / best.tuned_rate)[1] is not None
 
     def _is_stranger(self, best: Finding) -> bool:
         """A constant envelope's bandwidth gives its scale, so another would only find a label that doesn't fit."""

@@ -40,6 +40,7 @@ class LabelWindow(QWidget):
 
     def __init__(self, loop: Loop, output: Path) -> None:
         super().__init__()
+        use_one_torch_thread()  # the other core is for tuning and teaching, and sharing it would hold up each page
         self.loop, self._output = loop, output
         self.grid, self.sidebar = Tiles(), Sidebar()
         self.details, self.message = theme.text_label("note"), theme.text_label()
