@@ -69,7 +69,7 @@ class Head(nn.Module):
     def centre(self) -> None:
         """Takes out what all logits share. It changes no probability, but would swamp the explanation of one logit."""
         for parameter in self.output.parameters():
-            parameter -= parameter.mean(0)
+            parameter.sub_(parameter.mean(0))
 
 
 class Network(nn.Module):
