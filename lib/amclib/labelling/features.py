@@ -52,6 +52,11 @@ def can_be_tuned(model: Model) -> bool:
     return isinstance(model, OwnModel) and isinstance(model.network, Network)
 
 
+def prepare_tuning() -> None:
+    """torch's first optimiser imports much more of it, which in the background would hold up several pages."""
+    Optimiser(Head(2), 0, 1).step(0)
+
+
 def tuned(model: Model, data: DataSet, rows: np.ndarray, classes: np.ndarray, seed: int) -> Model:
     """A copy of `model` whose embedding is trained on these examples. Its head and labels mean nothing."""
     assert isinstance(model, OwnModel)

@@ -79,6 +79,8 @@ class Loop:
 
         self._fixed = [features.standardised(features.embeddings(model, examples.data))]
         if not published:
+            if self.waiting > _FIRST_TUNING:
+                features.prepare_tuning()
             self._fixed.append(features.standardised(features.classical_features(examples.data)))
             if examples.data.length // WINDOW == 1:
                 self._fixed.append(features.standardised(features.summaries(examples.data)))
