@@ -9,12 +9,13 @@ from torch import Tensor
 
 from amclib.datasets.dataset import DataSet
 from amclib.labels import WINDOW
-from amclib.models.model import Model, planar_groups, scaled_windows
-from amclib.models.network import CALIBRATED_WINDOWS, Head, Network
+from amclib.models.model import Model
+from amclib.models.network import Head, Network, pooled_length
 from amclib.models.own import OwnModel
 from amclib.models.statistics import statistics
 from amclib.models.summary import Summary
 from amclib.models.weights import Weights
+from amclib.train.frame_features import of_each_frame
 from amclib.train.learners import Learner
 from amclib.train.neural import varied
 from amclib.train.optimiser import Optimiser
@@ -24,21 +25,17 @@ _TUNING_STEPS, _TUNING_WINDOWS, _TUNING_RATE = 300, 128, 1e-3
 
 
 def embeddings(model: Model, data: DataSet) -> Tensor:
-    length = min(data.length // model.window, CALIBRATED_WINDOWS) * model.window
+    length = pooled_length(data.length, model.window)
     return torch.cat([model.embeddings(piece[:, :length]).mean(1) for piece in data.pieces()])
 
 
 def classical_features(data: DataSet) -> Tensor:
-    length = min(data.length, _STATISTICS_SAMPLES)
-    groups = (planar_groups(torch.from_numpy(piece[:, :length]), length) for piece in data.pieces())
-    return torch.cat([statistics(scaled_windows(group, "rms")[:, 0]) for group in groups]).nan_to_num()
+    return of_each_frame(data, min(data.length, _STATISTICS_SAMPLES), statistics).nan_to_num()
 
 
 def summaries(data: DataSet) -> Tensor:
     """For frames of one window, which give the network too little."""
-    summary = Summary(1)
-    groups = (planar_groups(torch.from_numpy(piece[:, :WINDOW]), WINDOW) for piece in data.pieces())
-    return torch.cat([summary.features(scaled_windows(group, "rms")[:, 0]) for group in groups]).nan_to_num()
+    return of_each_frame(data, WINDOW, Summary(1).features).nan_to_num()
 
 
 def standardised(features: Tensor) -> Tensor:

@@ -45,6 +45,11 @@ def features(planar: Tensor) -> Tensor:
     return as_image(nn.functional.hardtanh(raw_features(planar), -FEATURE_LIMIT, FEATURE_LIMIT))
 
 
+def pooled_length(length: int, window: int) -> int:
+    """The samples at the start of a frame that make one group, of no more windows than in training."""
+    return min(length // window, CALIBRATED_WINDOWS) * window
+
+
 def group_spread(windows: int) -> float:
     """How far the mean of this many windows scatters, relative to one."""
     return float(min(windows, CALIBRATED_WINDOWS) ** -0.5)

@@ -12,9 +12,9 @@ from sklearn.svm import SVC
 from amclib.datasets.dataset import DataSet
 from amclib.models.architectures import build
 from amclib.models.card import Card
-from amclib.models.model import planar_groups, scaled_windows
 from amclib.models.statistics import statistics
 from amclib.models.weights import Weights
+from amclib.train.frame_features import of_each_frame
 
 Arrays = dict[str, Any]
 _DEPTH, _ROUNDS = 5, 120
@@ -98,8 +98,7 @@ _FITTERS: dict[str, tuple[Callable[[np.ndarray, np.ndarray, int], Arrays], int]]
 def fit_classical(data: DataSet, card: Card, seed: int) -> Weights:
     fit, most = _FITTERS[card.architecture]
     data = data.subset(data.sample(most if len(data) <= most else most // len(data.labels), seed))
-    windows = (planar_groups(torch.from_numpy(piece[:, : card.window]), card.window) for piece in data.pieces())
-    features = torch.cat([statistics(scaled_windows(piece, card.normalize)[:, 0]) for piece in windows])
+    features = of_each_frame(data, card.window, statistics, card.normalize)
     centre, spread = features.mean(0), features.std(0) + 1e-6
     fitted = fit(((features - centre) / spread).numpy(), data.classes, seed)
     arrays = {name: torch.tensor(array) for name, array in fitted.items()}

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from amclib.datasets.dataset import DataSet
 from amclib.models.model import Model
-from amclib.models.network import CALIBRATED_WINDOWS
+from amclib.models.network import CALIBRATED_WINDOWS, pooled_length
 from amclib.models.own import OwnModel
 from amclib.models.weights import Memory
 from amclib.synth import channel, waves
@@ -66,7 +66,7 @@ def _disturbed(iq: Tensor, draw: Draw) -> Tensor:
 
 def examples(model: Model, data: DataSet, numbers: Tensor, seed: int) -> Memory:
     """`numbers` gives the class that each of the data's labels becomes."""
-    length = min(data.length // model.window, CALIBRATED_WINDOWS) * model.window
+    length = pooled_length(data.length, model.window)
     budget, source, parts = min(_SAMPLES_PER_LABEL, _SAMPLES_IN_ALL // len(data.labels)), Draw(seed), []
     chosen = data.sample(min(_MOST_FRAMES, max(budget // length, 8)), seed)
     for label, number in enumerate(numbers.tolist()):
@@ -116,7 +116,7 @@ def sample_of(memory: Memory) -> Memory:
 
 def remember(model: Model, data: DataSet, seed: int) -> Memory:
     rows = data.sample(REMEMBERED, seed)
-    length = min(data.length // model.window, CALIBRATED_WINDOWS) * model.window
+    length = pooled_length(data.length, model.window)
     parts = [
         _groups(model.embeddings(data.read(part)[:, :length]), torch.from_numpy(data.classes[part]).long())
         for part in np.array_split(rows, -(-len(rows) // REMEMBERED))

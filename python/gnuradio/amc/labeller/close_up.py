@@ -10,14 +10,14 @@ from PyQt5.QtGui import QPixmap
 from PyQt5.QtWidgets import QDialog, QLabel, QVBoxLayout, QWidget
 
 from amclib.models.model import Model
-from amclib.models.network import CALIBRATED_WINDOWS
+from amclib.models.network import pooled_length
 
 
 def explanation_picture(model: Model, samples: np.ndarray, title: str) -> bytes:
     from amclib.reports import pages, panels
     from amclib.reports.case import Investigator
 
-    samples = samples[: min(len(samples) // model.window, CALIBRATED_WINDOWS) * model.window]
+    samples = samples[: pooled_length(len(samples), model.window)]
     probabilities = model.classify(samples[None])
     case = Investigator(model, "auto", "iq").case(samples, probabilities[0])
     title += f". The model that is loaded says {model.answers(probabilities)[0]}"
