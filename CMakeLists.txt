@@ -55,9 +55,9 @@ install(DIRECTORY examples/ DESTINATION share/gnuradio/examples/amc ${sources_on
 configure_file(apps/gr-amc.in gr-amc @ONLY)
 install(PROGRAMS ${PROJECT_BINARY_DIR}/gr-amc DESTINATION bin)
 
-file(GLOB block_tests tests/qa_*.py)
+file(GLOB block_tests tests/blocks/qa_*.py)
 foreach(path ${block_tests})
     get_filename_component(name ${path} NAME_WE)
     add_test(NAME ${name} COMMAND ${test_python} -B ${path})
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "PYTHONPATH=${source_path};OMP_NUM_THREADS=1")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${source_path};OMP_NUM_THREADS=1")
 endforeach()

@@ -12,7 +12,7 @@ import numpy as np
 from gnuradio import amc, blocks, gr
 from PyQt5.QtCore import QMetaObject, Qt
 
-from amcapp.window import open_dashboard, run_with_window
+from amcapp.streaming.window import open_dashboard, run_with_window
 from speed import crowded_band, scene
 
 PORTS = ("class", "attribution", "spectrum")

@@ -10,9 +10,9 @@ from scipy import fft, ndimage
 
 import amclib
 from amclib.models.model import Model
+from amclib.records.report import Report
+from amclib.records.tuning import Tuning
 from amclib.scan.scanner import BandScanner
-from amclib.stream.report import Report
-from amclib.stream.tuning import Tuning
 
 RATE = 1e6
 Rng = np.random.Generator

@@ -17,8 +17,8 @@ import torch
 import amclib
 from amclib.datasets.dataset import DataSet, new_dataset
 from amclib.datasets.formats import open_dataset
+from amclib.datasets.synthetic import Synthesis
 from amclib.evaluation.scores import score, unseen
-from amclib.synth.presets import Synthesis
 from amclib.train.plan import Plan
 from amclib.train.trainer import train
 

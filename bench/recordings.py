@@ -20,8 +20,8 @@ import amclib
 from amclib.models.model import Model
 from amclib.recordings.formats import open_recording
 from amclib.recordings.raw import RAW_TYPES
+from amclib.records.tuning import Tuning
 from amclib.scan.scanner import BandScanner
-from amclib.stream.tuning import Tuning
 from amclib.synth.scenes import Scene
 
 RATE = 2_400_000

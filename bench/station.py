@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 import zmq
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parent.parent / "tests/support"))
 
 import radios
 import signals
@@ -86,8 +86,8 @@ def soak(folder: Path, samples: int, rate: float) -> None:
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
     from gnuradio import amc, blocks, gr
 
-    from amcapp.flowgraph import Flowgraph
-    from amcapp.window import open_dashboard
+    from amcapp.streaming.flowgraph import Flowgraph
+    from amcapp.streaming.window import open_dashboard
     from speed import scene
 
     view, scanner = open_dashboard("soak"), amc.scanner(rate, center_freq=433.92e6)

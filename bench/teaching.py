@@ -51,10 +51,10 @@ def loops(_folder: Path, path: str | None) -> None:
 
 
 def pages(folder: Path, _data: str | None) -> None:
-    from amcapp.window import start_qt
+    from amcapp.streaming.window import start_qt
 
     start_qt("this benchmark")
-    from gnuradio.amc.labeller.window import LabelWindow
+    from gnuradio.amc._qt.labeller.window import LabelWindow
     from PyQt5.QtCore import Qt
     from PyQt5.QtTest import QTest
 

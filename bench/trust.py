@@ -13,8 +13,8 @@ from scipy import stats
 import amclib
 from amclib.explanations.integrated_gradients import integral
 from amclib.explanations.methods import METHODS
-from amclib.explanations.question import Question
 from amclib.explanations.reliability import agreement
+from amclib.explanations.target import AttributionTarget
 from amclib.labels import LABELS, WINDOW
 from amclib.models.model import Model
 from amclib.synth.channel import add_noise
@@ -97,7 +97,7 @@ def exactness(model: Model, pool: Pool) -> None:
     captum = IntegratedGradients(lambda x: model.logits(x[:, None]))
     converged = captum.attribute(planar[:, 0], target=targets, n_steps=200, internal_batch_size=256).numpy()
     fits = [np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in zip(found.scores, converged, strict=True)]
-    question = Question(model, planar, "iq", targets)
+    question = AttributionTarget(model, planar, "iq", targets)
     missed = (integral(question)[0].sum((1, 2, 3)) / question.rise() - 1).abs().median()
     print(f"Integrated Gradients against Captum's at 200 steps: median {np.median(fits):.3f}, least {min(fits):.3f}")
     print(f"Before it is shared out, the integral misses a median of {missed:.1%} of the logit's rise")

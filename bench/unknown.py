@@ -6,11 +6,11 @@ from collections import Counter
 import numpy as np
 
 import amclib
+from amclib.classify.channel import ChannelClassifier
 from amclib.labels import UNKNOWN
 from amclib.models.model import Model
-from amclib.stream.channel import ChannelClassifier
-from amclib.stream.report import Report
-from amclib.stream.tuning import Tuning
+from amclib.records.report import Report
+from amclib.records.tuning import Tuning
 from amclib.synth.pool import OUTLIER, Pool
 from strangers import AKIN_TO_TRAINING, UNSEEN, received
 

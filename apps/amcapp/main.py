@@ -6,17 +6,17 @@ import sys
 
 import click
 
-from amcapp.classify import classify
-from amcapp.demo import demo
-from amcapp.doctor import doctor
-from amcapp.evaluate import evaluate
-from amcapp.explain import explain
-from amcapp.export import export
-from amcapp.label import label
-from amcapp.register import register
-from amcapp.scan import scan
-from amcapp.synth import synth
-from amcapp.train import train
+from amcapp.commands.classify import classify
+from amcapp.commands.demo import demo
+from amcapp.commands.doctor import doctor
+from amcapp.commands.evaluate import evaluate
+from amcapp.commands.explain import explain
+from amcapp.commands.export import export
+from amcapp.commands.label import label
+from amcapp.commands.register import register
+from amcapp.commands.scan import scan
+from amcapp.commands.synth import synth
+from amcapp.commands.train import train
 from amclib.errors import InputError, first_line
 
 USER_MISTAKE, INTERRUPTED = 2, 130

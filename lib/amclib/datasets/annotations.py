@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from amclib.dsp.bands import Band
+from amclib.dsp.tuner import FILL, Tuner, fast_length
 from amclib.errors import InputError, require_number
 from amclib.labels import UNKNOWN, WINDOW
 from amclib.recordings.conventions import SIGMF, read_name
 from amclib.recordings.formats import open_recording
 from amclib.recordings.playback import Playback
-from amclib.scan.bands import Band
-from amclib.scan.tuner import FILL, Tuner, fast_length
 
 MAX_RECORDINGS = 100_000
 _LEAST_BANDWIDTH = 1e-4  # of the sample rate, which keeps one frame's excerpt to some megabytes

@@ -12,14 +12,14 @@ from torch import Tensor
 from amclib.errors import InputError
 from amclib.explanations.attenuation import attenuation
 from amclib.explanations.methods import METHODS, choose_method
-from amclib.explanations.question import CHANNELS, GRADIENT_SAMPLES, Question
 from amclib.explanations.reading import Features, read_features
 from amclib.explanations.reliability import agreement, reliability, support
 from amclib.explanations.segments import combined, find_segments, weighty
+from amclib.explanations.target import CHANNELS, GRADIENT_SAMPLES, AttributionTarget
 from amclib.labels import match_label
 from amclib.models.model import MAX_GROUP_SAMPLES, Model
 from amclib.models.stack import amplitude_and_phase
-from amclib.stream.workers import use_one_torch_thread
+from amclib.threads import use_one_torch_thread
 
 
 @dataclass
@@ -108,23 +108,23 @@ def explain(
             raise InputError(f"at most {MAX_GROUP_SAMPLES} samples are explained as one decision, not {length}")
         targets = model.classify(iq).argmax(1) if label is None else _named_targets(model, label, rows)
         inputs = amplitude_and_phase(planar) if channels == "ap" else planar
-        question = Question(model, inputs, channels, torch.from_numpy(targets).to(model.device))
-        scores = _in_batches(METHODS[method], question)
+        target = AttributionTarget(model, inputs, channels, torch.from_numpy(targets).to(model.device))
+        scores = _in_batches(METHODS[method], target)
     samples = torch.complex(planar[:, :, 0], planar[:, :, 1]).reshape(rows, length).cpu().numpy()
     finite = scores.nan_to_num(0, 0, 0).transpose(1, 2).reshape(rows, 2, length).cpu().numpy()
     return Explanation(finite, samples, targets, method, channels, model)
 
 
-def _in_batches(method: Callable[[Question], Tensor], question: Question) -> Tensor:
+def _in_batches(method: Callable[[AttributionTarget], Tensor], target: AttributionTarget) -> Tensor:
     """Whole batches go to as many threads as torch may use. Its own split of such small operations gains little."""
-    inputs, scores = question.inputs, torch.empty_like(question.inputs)
+    inputs, scores = target.inputs, torch.empty_like(target.inputs)
     threads = torch.get_num_threads() if inputs.is_cpu else 1
     step = max(1, min(2 * GRADIENT_SAMPLES // inputs.shape[1:].numel(), -(-len(inputs) // threads)))
     batches = [slice(start, start + step) for start in range(0, len(inputs), step)]
 
     @torch.no_grad()
     def fill(rows: slice) -> None:
-        scores[rows] = method(question.rows(rows))
+        scores[rows] = method(target.rows(rows))
 
     if threads == 1 or len(batches) < 2:
         for rows in batches:

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 import torch
 from torch import Tensor, fx
 
-from amclib.explanations.question import Question
+from amclib.backpressure import give_way
+from amclib.explanations.target import AttributionTarget
 from amclib.models import torchscript
 from amclib.models.model import Model
-from amclib.stream.giving_way import give_way
 
 aten = torch.ops.aten
 _SUMS = (aten.add.Tensor, aten.sub.Tensor, aten.neg.default, aten.clone.default)
@@ -27,21 +27,21 @@ _graphs: WeakKeyDictionary[Model, dict[object, fx.GraphModule]] = WeakKeyDiction
 _tracing = threading.Lock()  # torch's tracer keeps global state
 
 
-def deeplift(question: Question) -> Tensor:
-    model, windows = question.model, question.inputs.flatten(0, 1)
+def deeplift(target: AttributionTarget) -> Tensor:
+    model, windows = target.model, target.inputs.flatten(0, 1)
     size = max(1, _BATCH_SAMPLES // model.window)
     # Graphs are traced for one shape, so the windows go through in equal batches.
     padded = torch.nn.functional.pad(windows, (0, 0, 0, 0, 0, -len(windows) % size)).requires_grad_()
-    embed = _graph(model, question.channels, lambda x: model.embed(question.planar(x)), padded[:size])
+    embed = _graph(model, target.channels, lambda x: model.embed(target.planar(x)), padded[:size])
     with torch.enable_grad():
         from_blank = _Rescaler(embed, torch.zeros_like(padded[:size]))
         embeddings = torch.cat([from_blank.run(part) for part in padded.split(size)])[: len(windows)]
-        pooled = embeddings.unflatten(0, question.inputs.shape[:2]).mean(1)
-        count = question.inputs.shape[1]
+        pooled = embeddings.unflatten(0, target.inputs.shape[:2]).mean(1)
+        count = target.inputs.shape[1]
         head = _graph(model, (count, len(pooled)), lambda x: model.head(x, count), pooled)
         logits = _Rescaler(head, from_blank.blank_output[:1].expand_as(pooled).contiguous()).run(pooled)
-        multipliers = torch.autograd.grad(question.pick(logits).sum(), padded)[0]
-    return multipliers[: len(windows)].view_as(question.inputs) * question.inputs
+        multipliers = torch.autograd.grad(target.pick(logits).sum(), padded)[0]
+    return multipliers[: len(windows)].view_as(target.inputs) * target.inputs
 
 
 def _graph(model: Model, key: object, function: Callable[[Tensor], Tensor], example: Tensor) -> fx.GraphModule:

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from amclib.explanations.question import Question
+from amclib.explanations.target import AttributionTarget
 from amclib.models.network import Network, features
 
 _HEAD_POINTS = 3
@@ -42,11 +42,11 @@ def _points(count: int, inputs: Tensor, shift: float) -> Tensor:
     return ((torch.arange(1, count + 1).to(inputs) - shift) / count).view(-1, *[1] * inputs.ndim)
 
 
-def mean_gradients(network: Network, question: Question, intervals: int) -> Tensor:
+def mean_gradients(network: Network, target: AttributionTarget, intervals: int) -> Tensor:
     """(intervals, *inputs.shape)."""
-    inputs, windows = question.inputs, question.inputs.shape[1]
+    inputs, windows = target.inputs, target.inputs.shape[1]
     ends, middles = (_points(intervals, inputs, shift) * inputs for shift in (0, 0.5))
-    image = features(question.planar(ends).flatten(0, 2)).requires_grad_()
+    image = features(target.planar(ends).flatten(0, 2)).requires_grad_()
     values, blank = image, features(torch.zeros_like(inputs[0, :1]))
     with torch.enable_grad():
         for convolution in list(network.convolutions)[::2]:
@@ -56,7 +56,7 @@ def mean_gradients(network: Network, question: Question, intervals: int) -> Tens
         # The head is small and may be of any kind, so it is sampled on the way back to each interval's start.
         starts = torch.cat([blank.mean((2, 3), dtype=torch.float32).expand_as(pooled[:1]), pooled[:-1]])
         between = pooled + _points(_HEAD_POINTS, pooled, 0.5) * (starts - pooled).detach()
-        slopes = torch.autograd.grad(question.pick(network.head(between, windows)).sum() / _HEAD_POINTS, image)[0]
+        slopes = torch.autograd.grad(target.pick(network.head(between, windows)).sum() / _HEAD_POINTS, image)[0]
         # The features are smooth, so the middle of an interval stands for it.
         middles.requires_grad_()
-        return torch.autograd.grad(features(question.planar(middles).flatten(0, 2)), middles, slopes)[0]
+        return torch.autograd.grad(features(target.planar(middles).flatten(0, 2)), middles, slopes)[0]

@@ -10,12 +10,12 @@ from amclib.errors import InputError, first_line
 from amclib.explanations.deeplift import deeplift
 from amclib.explanations.integrated_gradients import integrated_gradients
 from amclib.explanations.lime import lime
-from amclib.explanations.question import Question
 from amclib.explanations.saliency import saliency
 from amclib.explanations.shap import shap
+from amclib.explanations.target import AttributionTarget
 from amclib.models.model import Model
 
-METHODS: dict[str, Callable[[Question], Tensor]] = {
+METHODS: dict[str, Callable[[AttributionTarget], Tensor]] = {
     "saliency": saliency,
     "integrated_gradients": integrated_gradients,
     "deeplift": deeplift,
@@ -47,18 +47,18 @@ def _obstacle(model: Model, method: str) -> str:
 
 def _try_out(model: Model, method: str) -> str:
     inputs = torch.randn(2, 1, 2, model.window, generator=torch.Generator().manual_seed(0)).to(model.device)
-    question = Question(model, inputs * 0.5**0.5, "iq", torch.arange(2, device=model.device))
+    target = AttributionTarget(model, inputs * 0.5**0.5, "iq", torch.arange(2, device=model.device))
     try:
-        saliency(question)
+        saliency(target)
     except RuntimeError as error:
         return f"it has no gradients ({first_line(error)})"
     if method != "deeplift":
         return ""
     try:
-        scores = deeplift(question)
+        scores = deeplift(target)
     except Exception as error:  # the tracer raises many kinds
         return f"it can't be traced ({first_line(error)})"
     # An operation without a rule shows itself by breaking completeness.
-    rise = question.rise()
+    rise = target.rise()
     complete = (scores.sum((1, 2, 3)) - rise).abs() <= 2e-3 * rise.abs() + 1e-4 * scores.abs().sum((1, 2, 3))
     return "" if complete.all() else "it has an operation, such as softmax or layer norm, that DeepLIFT has no rule for"

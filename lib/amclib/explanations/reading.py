@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
+from amclib.dsp.bands import occupied, smoothed
 from amclib.explanations.symbols import Symbols, find_symbols, has_several_levels
 from amclib.explanations.tones import count_tones
-from amclib.scan.bands import occupied, smoothed
 
 ENVELOPES = ("constant envelope", "on-off envelope", "varying envelope", "noise-like envelope")
 STATES = (

@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from amclib.explanations.question import Question
+from amclib.explanations.target import AttributionTarget
 
 
-def saliency(question: Question) -> Tensor:
-    return question.gradients(question.inputs.new_ones(1))[0]
+def saliency(target: AttributionTarget) -> Tensor:
+    return target.gradients(target.inputs.new_ones(1))[0]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
-from amclib.measurements.clock import linear_symbol_rate, symbol_centres
+from amclib.dsp.symbol_clock import linear_symbol_rate, symbol_centres
 
 _ROLL_OFF = 0.35
 _LEAST_SYMBOLS, _TRACKED_SYMBOLS, _QUICK_SYMBOLS = 64, 129, 17

@@ -16,8 +16,7 @@ from amclib.errors import InputError, first_line, require_number
 from amclib.labels import UNKNOWN
 from amclib.outputs.losses import Losses
 from amclib.outputs.sigmf_meta import GENERATOR, META, new_capture, new_header, pair_of, write_recording
-from amclib.stream.detached import labels_of
-from amclib.stream.report import Report
+from amclib.records.report import Report
 
 MAX_CONFIDENCE, BUDGET_MB = 0.8, 500.0
 _MOST_SAMPLES = 1 << 15
@@ -64,7 +63,7 @@ class Collection:
         for report in reports:
             if report.signal is None:
                 raise InputError("it holds no samples")
-            self.consider(report, report.signal, labels_of(report)[int(report.probabilities.argmax())])
+            self.consider(report, report.signal, report.labels[int(report.probabilities.argmax())])
 
     def consider(self, report: Report, signal: np.ndarray, guess: str) -> None:
         is_doubtful = report.label == UNKNOWN or report.confidence < self.max_confidence or self.max_confidence == 1

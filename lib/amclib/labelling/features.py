@@ -10,8 +10,8 @@ from torch import Tensor
 from amclib.datasets.dataset import DataSet
 from amclib.labels import WINDOW
 from amclib.models.model import Model
+from amclib.models.native import NativeModel
 from amclib.models.network import Head, Network, pooled_length
-from amclib.models.own import OwnModel
 from amclib.models.statistics import statistics
 from amclib.models.summary import Summary
 from amclib.models.weights import Weights
@@ -46,7 +46,7 @@ def standardised(features: Tensor) -> Tensor:
 
 
 def can_be_tuned(model: Model) -> bool:
-    return isinstance(model, OwnModel) and isinstance(model.network, Network)
+    return isinstance(model, NativeModel) and isinstance(model.network, Network)
 
 
 def prepare_tuning() -> None:
@@ -56,7 +56,7 @@ def prepare_tuning() -> None:
 
 def tuned(model: Model, data: DataSet, rows: np.ndarray, classes: np.ndarray, seed: int) -> Model:
     """A copy of `model` whose embedding is trained on these examples. Its head and labels mean nothing."""
-    assert isinstance(model, OwnModel)
+    assert isinstance(model, NativeModel)
     network, targets = copy.deepcopy(model.network), torch.eye(int(classes.max()) + 1)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
@@ -70,7 +70,7 @@ def tuned(model: Model, data: DataSet, rows: np.ndarray, classes: np.ndarray, se
             learner(groups, targets[classes[chosen]]).backward()
             optimiser.step(step)
     card = replace(model.card, calibration={})
-    return OwnModel(Weights(network.eval().requires_grad_(False), card), model.device)
+    return NativeModel(Weights(network.eval().requires_grad_(False), card), model.device)
 
 
 def joined(parts: list[Tensor]) -> Tensor:

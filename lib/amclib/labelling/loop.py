@@ -18,7 +18,7 @@ from amclib.labelling.examples import Examples
 from amclib.labelling.proposers import PAGE, UNLABELLED, KernelProposer, Proposer, PublishedProposer
 from amclib.labels import UNKNOWN, WINDOW, join_pair, printable, spelling_key
 from amclib.models.model import Model
-from amclib.stream.workers import use_one_torch_thread
+from amclib.threads import use_one_torch_thread
 
 MAX_LABEL_LENGTH = 200
 ACCEPTABLE_ERROR = 0.05

@@ -16,9 +16,9 @@ from amclib.outputs.annotations import Annotation, Annotations
 from amclib.outputs.sigmf_meta import Fields
 from amclib.recordings.formats import open_recording
 from amclib.recordings.playback import Playback
+from amclib.records.report import Report
+from amclib.records.tuning import Tuning
 from amclib.scan.scanner import BandScanner
-from amclib.stream.report import Report
-from amclib.stream.tuning import Tuning
 
 
 def open_examples(

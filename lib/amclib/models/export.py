@@ -11,13 +11,13 @@ from amclib.files import replacing
 from amclib.models import torchscript
 from amclib.models.card import MAX_WINDOW, parse_card
 from amclib.models.model import Model, scaled_windows
-from amclib.models.own import OwnModel
+from amclib.models.native import NativeModel
 
 
 class _Whole(nn.Module):
     """From I and Q, (batch, 2, windows * window), scaled as the exported card says, to logits."""
 
-    def __init__(self, model: OwnModel, windows: int) -> None:
+    def __init__(self, model: NativeModel, windows: int) -> None:
         super().__init__()
         self.network, self._windows = model.network, windows
         self._normalize = "none" if model.pools_gain or windows == 1 else model.card.normalize
@@ -31,7 +31,7 @@ class _Whole(nn.Module):
 
 def export(model: Model, path: Path, windows: int = 1) -> Path:
     """Writes NAME.pt or NAME.pt2, which pools `windows` of the model's windows, and returns its card's path."""
-    if not isinstance(model, OwnModel):
+    if not isinstance(model, NativeModel):
         raise InputError("that model is TorchScript or a torch.export program already")
     window = model.window * require_integer("windows", windows, 1, MAX_WINDOW // model.window)
     card_path = path.with_suffix(".json")

@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 
 from amclib.errors import InputError, first_line
-from amclib.models.foreign import card_beside, is_program, load_foreign
+from amclib.models.external import card_beside, is_program, load_external
 from amclib.models.model import Model
-from amclib.models.own import OwnModel
+from amclib.models.native import NativeModel
 from amclib.models.state_dict import load_state_dict
 from amclib.models.weights import load_weights
 
@@ -36,11 +36,11 @@ def load_model(path: str | PathLike[str] | None = None, device: str = "cpu") -> 
 
 def _open(file: Path, device: torch.device) -> Model:
     if file.suffix.lower() == ".safetensors":
-        return OwnModel(load_weights(file), device)
+        return NativeModel(load_weights(file), device)
     card = card_beside(file)
     if is_program(file) or not (card.architecture or zipfile.is_zipfile(file)):
-        return load_foreign(file, card, device)
-    return OwnModel(load_state_dict(file, card), device)
+        return load_external(file, card, device)
+    return NativeModel(load_state_dict(file, card), device)
 
 
 def _try_out(model: Model, path: Path) -> None:

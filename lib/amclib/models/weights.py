@@ -16,8 +16,8 @@ from amclib.models.architectures import ARCHITECTURES, GRAPH, OURS, build
 from amclib.models.card import Card, parse_card
 from amclib.models.extension import Extension
 from amclib.models.network import Network
+from amclib.models.out_of_distribution import Territory
 from amclib.models.stack import Stack
-from amclib.models.territory import Territory
 
 _CARD_KEY = "gr-amc"
 

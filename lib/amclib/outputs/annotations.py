@@ -3,8 +3,9 @@
 from typing import Any
 
 from amclib.outputs.sigmf_meta import EXTENSION, GENERATOR
-from amclib.scan.emitters import Emitter, describe_measurements
-from amclib.stream.report import MEASUREMENTS, Report
+from amclib.records.report import MEASUREMENTS, Report
+from amclib.records.wording import describe_measurements
+from amclib.scan.emitters import Emitter
 
 PAUSE_SECONDS = 1.0
 """A signal that is off for longer gets a new annotation."""

@@ -10,7 +10,7 @@ from amclib.outputs.appending import AppendingFile, refuse_to_replace
 from amclib.outputs.background import Background
 from amclib.outputs.documents import iso_time
 from amclib.outputs.losses import Losses
-from amclib.stream.report import KEYS, Report
+from amclib.records.report import KEYS, Report
 
 COLUMNS = ("file", "utc", *KEYS)
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")

@@ -3,8 +3,7 @@
 import json
 from datetime import datetime, timedelta, timezone
 
-from amclib.stream.detached import labels_of
-from amclib.stream.report import KEYS, Report
+from amclib.records.report import KEYS, Report
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _EARLIEST, _LATEST = 1e8, 2.5e11  # 1973, and about where years get a fifth digit
@@ -15,7 +14,7 @@ def to_json(report: Report, file: str | None = None) -> str:
     document = {key: value for key in KEYS if (value := getattr(report, key)) is not None}
     # Seven digits hold all that float32 has.
     rounded = (float(f"{p:.7g}") for p in report.probabilities.tolist())
-    document["probabilities"] = dict(zip(labels_of(report), rounded, strict=True))
+    document["probabilities"] = dict(zip(report.labels, rounded, strict=True))
     return json.dumps(document if file is None else {"file": file, **document})
 
 

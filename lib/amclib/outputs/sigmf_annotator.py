@@ -14,7 +14,7 @@ from amclib.outputs.losses import Losses
 from amclib.outputs.sigmf_meta import MetaFile, pair_of
 from amclib.recordings.playback import Playback
 from amclib.recordings.sigmf_files import DATA, META, open_sigmf
-from amclib.stream.report import Report
+from amclib.records.report import Report
 
 SAVE_SECONDS = 0.4
 _IDLE_FACTOR = 5  # a file that has grown slow to save is saved less often

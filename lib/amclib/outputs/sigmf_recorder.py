@@ -15,7 +15,7 @@ from amclib.outputs.appending import AppendingFile, refuse_to_replace
 from amclib.outputs.background import Background
 from amclib.outputs.sigmf_annotator import Annotator, Place
 from amclib.outputs.sigmf_meta import SAMPLE, MetaFile, new_capture, new_header, pair_of
-from amclib.stream.tuning import Tuning
+from amclib.records.tuning import Tuning
 
 _WAITING_BYTES = 128 << 20
 _RESERVE_BYTES = 1 << 18

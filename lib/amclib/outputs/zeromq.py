@@ -8,7 +8,7 @@ import zmq
 from amclib.errors import InputError
 from amclib.outputs.documents import to_json
 from amclib.outputs.losses import Losses
-from amclib.stream.report import Report
+from amclib.records.report import Report
 
 DEFAULT_ADDRESS = "tcp://127.0.0.1:5555"
 HIGH_WATER_MARK = 10_000

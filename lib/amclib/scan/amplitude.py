@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft
 
-from amclib.measurements.waveforms import averaged, power_of
-from amclib.scan.bands import runs
+from amclib.dsp.bands import runs
+from amclib.dsp.envelope import averaged, power_of
 
 _PART = 64
 _SIGMAS = 3.0

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from amclib.scan.bands import Band
+from amclib.dsp.bands import Band
+from amclib.dsp.tuner import FILL, fast_length, passband
+from amclib.records.report import Report
 from amclib.scan.spectrogram import History
-from amclib.scan.tuner import FILL, fast_length, passband
-from amclib.stream.report import Report
 
 _SLOPE = 0.1  # of the new band
 _FILTER_REACH = 48  # new samples to each side, beyond which the filter's response is under -70 dB

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from amclib.scan.bands import Band
+from amclib.dsp.bands import Band
+from amclib.dsp.tuner import Tuner, fast_length, passband
 from amclib.scan.spectrogram import History
-from amclib.scan.tuner import Tuner, fast_length, passband
 
 _SEGMENT = 1 << 15
 _OVERLAP = _SEGMENT // 16  # to each side

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import ndimage, special
 
-from amclib.scan.bands import Band, occupied, runs, smoothed
+from amclib.dsp.bands import Band, occupied, runs, smoothed
 from amclib.scan.spectrogram import ROW_FRAMES, Block
 
 _FALSE_ALARM = 1e-9

@@ -8,9 +8,8 @@ from itertools import count
 from statistics import median_low
 
 from amclib.labels import UNKNOWN
+from amclib.records.report import MEASUREMENTS, Report
 from amclib.scan.bursts import Bursts
-from amclib.stream.report import MEASUREMENTS, Report
-from amclib.units import format_hertz
 
 MAX_EMITTERS = 2000
 _EDGE = 0.45  # of the sample rate. What reaches past it may have been cut off by the receiver.
@@ -23,18 +22,6 @@ _REMEMBERED = 31
 _VOICE = ("FM", "AM-DSB")
 _ANY_SIGNAL = ("carrier", UNKNOWN)
 _FAMILIES = {"CPFSK": "FSK", "GFSK": "FSK", "OOK": "OOK", "OFDM": "OFDM", "chirp": "chirp", "FM": "FM"}
-
-
-def describe_measurements(measured: "Report | Emitter") -> str:
-    """Such as `4800 Bd, shift 9.6 kHz, clipped`."""
-    parts = [f"{measured.symbol_rate:.0f} Bd"] if measured.symbol_rate else []
-    if measured.fsk_shift:
-        parts.append(f"shift {format_hertz(measured.fsk_shift, 1)}")
-    pairs = {"pulses": (measured.short_pulse, measured.long_pulse), "gaps": (measured.short_gap, measured.long_gap)}
-    for name, pair in pairs.items():
-        if widths := [f"{float(f'{width * 1e6:.3g}'):g}" for width in pair if width]:
-            parts.append(f"{name} {'/'.join(widths)} us")
-    return ", ".join(parts + ["clipped"] * bool(measured.clipped))
 
 
 def _family(label: str) -> str:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, ndimage
 
+from amclib.dsp.bands import Band, runs
+from amclib.dsp.envelope import power_of, ripple
+from amclib.dsp.tuner import FILL, Tuner, fast_length
 from amclib.labels import UNKNOWN
-from amclib.measurements.fsk import measure_fsk
-from amclib.measurements.waveforms import power_of, ripple
+from amclib.measure.fsk import measure_fsk
 from amclib.models.model import Model
 from amclib.scan.amplitude import has_two_levels, is_bare_carrier, loses_its_carrier, occupied_width
-from amclib.scan.bands import Band, runs
 from amclib.scan.channeliser import Channeliser
 from amclib.scan.grouping import LINE_BINS
 from amclib.scan.phases import FAMILY, label_by_fourth_power
@@ -25,7 +26,6 @@ from amclib.scan.second_looks import (
 )
 from amclib.scan.spectrogram import History
 from amclib.scan.tracker import Span
-from amclib.scan.tuner import FILL, Tuner, fast_length
 
 LEAST_WINDOWS = 32
 MOST_WINDOWS = 128

@@ -6,7 +6,7 @@ from typing import Any
 
 from amclib.errors import InputError, require_number
 from amclib.labels import UNKNOWN, match_label
-from amclib.stream.report import Report
+from amclib.records.report import Report
 from amclib.units import parse_hertz
 
 

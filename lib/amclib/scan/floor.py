@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from amclib.scan.bands import runs, smoothed
+from amclib.dsp.bands import runs, smoothed
 from amclib.scan.spectrogram import ROW_FRAMES, Block
 from amclib.scan.spike import Spike
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from amclib.scan.bands import Band
+from amclib.dsp.bands import Band
 from amclib.scan.detector import Piece
 from amclib.scan.harmonics import without_harmonics
 from amclib.scan.spectrogram import Block

@@ -4,9 +4,9 @@ from functools import reduce
 
 import numpy as np
 
-from amclib.measurements.waveforms import ripple
+from amclib.dsp.bands import Band
+from amclib.dsp.envelope import ripple
 from amclib.scan import kinship
-from amclib.scan.bands import Band
 from amclib.scan.examiner import Examiner, Finding
 from amclib.scan.tracker import Span, Track, Tracker
 

@@ -5,9 +5,9 @@ A spectrogram's frames are too coarse to show this for fast keying, and too few 
 
 import numpy as np
 
-from amclib.measurements.waveforms import averaged, on_air, power_of, ripple
-from amclib.scan.bands import Band
-from amclib.scan.tuner import Tuner
+from amclib.dsp.bands import Band
+from amclib.dsp.envelope import averaged, on_air, power_of, ripple
+from amclib.dsp.tuner import Tuner
 
 _MOST_CYCLES = 1 << 13
 _SIGMAS = 4.5

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from amclib.measurements.waveforms import averaged, power_of
-from amclib.scan.bands import Band
-from amclib.scan.tuner import FILL, passband
+from amclib.dsp.bands import Band
+from amclib.dsp.envelope import averaged, power_of
+from amclib.dsp.tuner import FILL, passband
 
 FAMILY = ("QPSK", "PI4DQPSK", "8PSK")
 _SURE_LINE = 22.0  # over the mean of the bins around it: e^-22 for noise in one bin

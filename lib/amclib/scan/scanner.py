@@ -6,17 +6,17 @@ from itertools import count
 
 import numpy as np
 
+from amclib.dsp.framer import Framer
 from amclib.errors import require_number
 from amclib.models.model import Model
+from amclib.records.report import Report, SpectrumRow
+from amclib.records.tuning import Tuning
+from amclib.runtime.engine import Deliver, Engine
 from amclib.scan.filters import Filters
 from amclib.scan.settings import Settings
 from amclib.scan.spectrogram import Block, block_length, fft_size
 from amclib.scan.survey import Survey
 from amclib.scan.waterfall import Waterfall
-from amclib.stream.engine import Deliver, Engine
-from amclib.stream.framer import Framer
-from amclib.stream.report import Report, SpectrumRow
-from amclib.stream.tuning import Tuning
 
 _BACKLOG = 12  # blocks: the reports of a busy band fall due together
 _RADIO_SAMPLES, _MOST_BACKLOG = 1 << 20, 64  # a driver hands over many blocks at once

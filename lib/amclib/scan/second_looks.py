@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import fft
 
-from amclib.measurements.waveforms import power_of, ripple
-from amclib.scan.bands import Band, occupied, runs, smoothed
-from amclib.scan.tuner import Tuner
+from amclib.dsp.bands import Band, occupied, runs, smoothed
+from amclib.dsp.envelope import power_of, ripple
+from amclib.dsp.tuner import Tuner
 
 _LONG_PULSE = 40  # samples at the first scale, where a window would hold hardly an edge
 _MOST_CYCLES = 1 << 14

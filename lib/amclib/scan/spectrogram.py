@@ -7,7 +7,7 @@ from functools import cache, cached_property
 import numpy as np
 import torch
 
-from amclib.measurements.clipping import is_clipped
+from amclib.measure.clipping import is_clipped
 
 ROW_FRAMES = 8
 BLOCK_SECONDS = 0.025

@@ -6,8 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import ndimage
 
-from amclib.measurements.by_label import measure
-from amclib.scan.bands import Band, occupied, smoothed
+from amclib.dsp.bands import Band, occupied, smoothed
+from amclib.dsp.tuner import FILL
+from amclib.measure.by_label import measure
+from amclib.records.report import Report, decibels
+from amclib.records.tuning import Tuning
 from amclib.scan.baseband import Baseband, SignalQueue
 from amclib.scan.detector import busy_bins, find_pieces
 from amclib.scan.examiner import LEAST_WINDOWS, MOST_WINDOWS, Examiner, Finding
@@ -17,9 +20,6 @@ from amclib.scan.kin import Kin
 from amclib.scan.settings import Settings
 from amclib.scan.spectrogram import HISTORY_SAMPLES, Block, History
 from amclib.scan.tracker import Span, Track, Tracker
-from amclib.scan.tuner import FILL
-from amclib.stream.report import Report, decibels
-from amclib.stream.tuning import Tuning
 
 _WHOLE_BAND = Band(-0.5, 0.5)
 _PROBE_SECONDS = 1.0
@@ -255,6 +255,7 @@ class Survey:
             start_time=self._tuning.time_of(span.start),
             probabilities=probabilities,
             samples=finding.samples,
+            labels=self._model.card.labels,
             model=self._model,
             relative_frequency=band.centre * rate,
             bandwidth=band.width * rate,

@@ -8,7 +8,7 @@ from weakref import WeakSet
 
 import numpy as np
 
-from amclib.scan.bands import Band, occupied
+from amclib.dsp.bands import Band, occupied
 from amclib.scan.baseband import Baseband
 from amclib.scan.detector import Piece
 from amclib.scan.grouping import Sighting

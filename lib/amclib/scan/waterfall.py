@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from amclib.records.report import SILENT_DB, SpectrumRow
+from amclib.records.tuning import Tuning
 from amclib.scan.spectrogram import Block
-from amclib.stream.report import SILENT_DB, SpectrumRow
-from amclib.stream.tuning import Tuning
 
 ROWS_PER_SECOND = 25
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 
 from amclib.errors import InputError, first_line
 from amclib.files import replacing
+from amclib.train.distributed import ProcessGroup
 from amclib.train.optimiser import Optimiser
-from amclib.train.team import Team
 
 OnStep = Callable[[int, int, float], None]
 """Is told the steps done, the steps in all, and the last loss."""
@@ -34,15 +34,15 @@ def checkpoint_of(output: Path) -> Path:
     return output.with_name(output.name + ".checkpoint")
 
 
-def run(course: Course, team: Team, checkpoint: Path, on_step: OnStep) -> None:
-    state = team.leaders(_read(checkpoint, course.settings) if team.leads and checkpoint.exists() else None)
+def run(course: Course, processes: ProcessGroup, checkpoint: Path, on_step: OnStep) -> None:
+    state = processes.leaders(_read(checkpoint, course.settings) if processes.leads and checkpoint.exists() else None)
     if isinstance(state, str):
         raise InputError(state)
     if state:
         course.learner.load_state_dict(state["learner"])
         course.optimiser.load_state_dict(state["optimiser"])
     learner, first, steps = (
-        team.averaging(course.learner.train()),
+        processes.averaging(course.learner.train()),
         state["step"] if state else 0,
         course.optimiser.steps,
     )
@@ -52,7 +52,7 @@ def run(course: Course, team: Team, checkpoint: Path, on_step: OnStep) -> None:
             raise InputError(f"training diverged: the loss is {loss.item()} at step {step + 1}")
         loss.backward()
         course.optimiser.step(step)
-        if team.leads and (step + 1) % course.checkpoint_steps == 0:
+        if processes.leads and (step + 1) % course.checkpoint_steps == 0:
             state = {"learner": course.learner.state_dict(), "optimiser": course.optimiser.state_dict()}
             with replacing(checkpoint) as partial:
                 torch.save({"settings": course.settings, "step": step + 1, **state}, partial)
@@ -60,7 +60,7 @@ def run(course: Course, team: Team, checkpoint: Path, on_step: OnStep) -> None:
 
 
 def _read(checkpoint: Path, settings: dict[str, Any]) -> dict[str, Any] | str:
-    """The state, or else why it can't be resumed, which the whole team must hear."""
+    """The state, or else why it can't be resumed, which the whole processes must hear."""
     try:
         state: dict[str, Any] = torch.load(checkpoint, "cpu", weights_only=True)
         others = ", ".join(f"{key} {value}" for key, value in state["settings"].items() if settings.get(key) != value)

@@ -24,12 +24,12 @@ from amclib.synth.channel import add_noise
 from amclib.synth.draw import Draw
 from amclib.synth.waves import unit_peak, unit_power
 from amclib.train import loop
+from amclib.train.distributed import ProcessGroup
 from amclib.train.guidance import attenuated
 from amclib.train.learners import Learner, PoolingLearner
 from amclib.train.optimiser import Optimiser
-from amclib.train.own_class import instantiate
 from amclib.train.plan import Plan
-from amclib.train.team import Team
+from amclib.train.user_architecture import instantiate
 
 _BATCH_FRAMES, _BATCH_SAMPLES = 256, 1 << 16
 _MOST_WINDOWS = 8
@@ -39,7 +39,9 @@ _CHECKPOINT_STEPS = 500
 _PEAK_RATE = 3e-3
 
 
-def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint: Path, on_step: loop.OnStep) -> Weights:
+def train_network(
+    data: DataSet, plan: Plan, card: Card, processes: ProcessGroup, checkpoint: Path, on_step: loop.OnStep
+) -> Weights:
     torch.manual_seed(plan.seed)
     windows = 1 << int(math.log2(min(data.length // card.window, _MOST_WINDOWS))) if plan.is_ours else 1
     length = windows * card.window
@@ -47,7 +49,7 @@ def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint:
     is_recorded = data.recordings is not None
     if plan.is_ours and windows == 1 and not is_recorded:
         card = replace(card, structure={"summary": True})
-    network = _untrained(plan, card).to(team.device)
+    network = _untrained(plan, card).to(processes.device)
     is_from_shipped = plan.is_ours and not plan.scratch
     frames = min(_BATCH_FRAMES, max(_BATCH_SAMPLES // length, 16), max(len(data) // 2, 2))
     steps_per_epoch = max(len(data) // frames, 1)
@@ -55,19 +57,19 @@ def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint:
         max((_FURTHER_EPOCHS if is_from_shipped else _USUAL_EPOCHS) * steps_per_epoch, _LEAST_STEPS), _MOST_STEPS
     )
     epochs = plan.epochs or max(round(steps / steps_per_epoch), 1)
-    targets = torch.eye(len(card.labels), device=team.device)
+    targets = torch.eye(len(card.labels), device=processes.device)
 
     def batches(first: int) -> Iterator[tuple[Tensor, Tensor]]:
         for step in range(first, epochs * steps_per_epoch):
             epoch, place = divmod(step, steps_per_epoch)
             if place == 0 or step == first:
                 order = np.random.default_rng([plan.seed, epoch]).permutation(len(data))
-            share = max(frames // team.size, 2)
-            rows = order.take(place * frames + team.rank * share + np.arange(share), mode="wrap")
+            share = max(frames // processes.size, 2)
+            rows = order.take(place * frames + processes.rank * share + np.arange(share), mode="wrap")
             rows = rows[np.lexsort((data.snr_db[rows], data.classes[rows]))]  # like beside like, to be pooled
             # A seed for each step, for dropout too, makes a resumed run end as an unbroken one would.
-            torch.manual_seed(hash((plan.seed, step, team.rank)) % 2**63)
-            groups = varied(data.read(rows), length, card.window, is_recorded).to(team.device)
+            torch.manual_seed(hash((plan.seed, step, processes.rank)) % 2**63)
+            groups = varied(data.read(rows), length, card.window, is_recorded).to(processes.device)
             yield attenuated(network, groups) if plan.guided and step % 2 else groups, targets[data.classes[rows]]
 
     learner = PoolingLearner(network) if plan.is_ours else Learner(network, card.precision == "bfloat16")
@@ -76,7 +78,7 @@ def train_network(data: DataSet, plan: Plan, card: Card, team: Team, checkpoint:
     settings = {**asdict(plan), "data": f"{len(data)} frames with the checksum {int(data.keys.sum()):x}"}
     settings["labels"] = f"{len(card.labels)} with the checksum {int(data.keys @ data.classes.astype(np.uint64)):x}"
     every = min(max(steps_per_epoch, 50), _CHECKPOINT_STEPS)
-    loop.run(loop.Course(learner, optimiser, batches, every, settings), team, checkpoint, on_step)
+    loop.run(loop.Course(learner, optimiser, batches, every, settings), processes, checkpoint, on_step)
     return _finished(network.cpu().eval(), replace(card, training={**card.training, "epochs": epochs}), data)
 
 

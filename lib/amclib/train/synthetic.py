@@ -14,19 +14,19 @@ from amclib.models import int8
 from amclib.models.architectures import OURS
 from amclib.models.card import SYNTHESISER, Card
 from amclib.models.model import planar_groups
+from amclib.models.native import NativeModel
 from amclib.models.network import CALIBRATED_WINDOWS, Network, group_spread
-from amclib.models.own import OwnModel
-from amclib.models.territory import survey
+from amclib.models.out_of_distribution import survey
 from amclib.models.weights import Weights
 from amclib.synth.pool import Pool
 from amclib.synth.waves import unit_power
 from amclib.train import loop
 from amclib.train.calibration import best_gain
+from amclib.train.distributed import ProcessGroup
 from amclib.train.guidance import attenuated
 from amclib.train.learners import Learner
 from amclib.train.optimiser import Optimiser
 from amclib.train.recipe import BATCH_WINDOWS, FURTHER_RATE, GROUP_SIZES, MAX_DOUBT, MIN_CONFIDENCE, PEAK_RATE, Recipe
-from amclib.train.team import Team
 
 _SURVEY_ROWS, _LEAST_SURVEYED = 64, 4000  # fewer waveforms would not give each label its shape
 # A waveform without a label should get no preference for any.
@@ -34,7 +34,7 @@ _TARGETS = torch.cat([torch.eye(len(LABELS)), torch.full((1, len(LABELS)), 1 / l
 
 
 def train_on_synthesiser(
-    recipe: Recipe, base: Weights | None, team: Team, checkpoint: Path, on_step: loop.OnStep
+    recipe: Recipe, base: Weights | None, processes: ProcessGroup, checkpoint: Path, on_step: loop.OnStep
 ) -> Weights:
     """From random weights, or else further from `base`, on signals that it hasn't seen."""
     torch.manual_seed(recipe.seed)
@@ -42,24 +42,24 @@ def train_on_synthesiser(
     if base is not None:
         network.load_state_dict(base.network.state_dict())
         earlier = base.card.training["rounds"]
-    network.to(team.device)
+    network.to(processes.device)
     epochs_before = sum(past["epochs"] for past in earlier)
 
     def batches(first: int) -> Iterator[tuple[Tensor, Tensor]]:
-        seed = (recipe.seed * 2**20 + epochs_before + first // recipe.steps_per_epoch + team.rank * 2**50) % 2**63
+        seed = (recipe.seed * 2**20 + epochs_before + first // recipe.steps_per_epoch + processes.rank * 2**50) % 2**63
         pool, chooser = Pool(seed, recipe.pool_rows), random.Random(seed)
         for step in range(first, recipe.steps):
             pool.renew()
             windows = chooser.choices(list(GROUP_SIZES), list(GROUP_SIZES.values()))[0]
-            iq, classes = pool.batch(max(BATCH_WINDOWS // team.size // windows, 2), windows * WINDOW)
-            groups = planar_groups(unit_power(iq), WINDOW).to(team.device)
+            iq, classes = pool.batch(max(BATCH_WINDOWS // processes.size // windows, 2), windows * WINDOW)
+            groups = planar_groups(unit_power(iq), WINDOW).to(processes.device)
             yield attenuated(network, groups) if recipe.guided and step % 2 else groups, _TARGETS[classes].to(groups)
 
     kernels = [p for p in network.convolutions.parameters() if p.ndim > 1] + [network.head.hidden.weight]
     optimiser = Optimiser(network, FURTHER_RATE if earlier else PEAK_RATE, recipe.steps, kernels)
     settings = {**asdict(recipe), "epochs before": epochs_before}
     course = loop.Course(Learner(network), optimiser, batches, recipe.steps_per_epoch, settings)
-    loop.run(course, team, checkpoint, on_step)
+    loop.run(course, processes, checkpoint, on_step)
 
     folded = network.cpu().fold_batch_norms() if network.batch_norm else network.cpu().eval()
     folded.head.centre()
@@ -82,7 +82,7 @@ def calibrated(weights: Weights, recipe: Recipe) -> Weights:
     """With its territory, and a confidence that fits signals with a label. The outliers leave it too modest."""
     if recipe.pool_rows < _LEAST_SURVEYED:
         return weights
-    model, pool, means, classes = OwnModel(weights, torch.device("cpu")), Pool(recipe.seed, recipe.pool_rows), [], []
+    model, pool, means, classes = NativeModel(weights, torch.device("cpu")), Pool(recipe.seed, recipe.pool_rows), [], []
     for _ in range(recipe.pool_rows // _SURVEY_ROWS):
         iq, labels = pool.batch(2 * _SURVEY_ROWS, CALIBRATED_WINDOWS * WINDOW)
         means.append(model.embeddings(iq.numpy()).mean(1))

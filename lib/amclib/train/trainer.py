@@ -16,16 +16,16 @@ from amclib.labels import LABELS
 from amclib.models.architectures import ARCHITECTURES, GRAPH, OURS
 from amclib.models.card import Card
 from amclib.models.model import Model
-from amclib.models.own import OwnModel
+from amclib.models.native import NativeModel
 from amclib.models.weights import Weights, save_weights
-from amclib.train import rehearsal, transfer
+from amclib.train import replay, transfer
 from amclib.train.calibration import best_gain
+from amclib.train.distributed import ProcessGroup, joined
 from amclib.train.loop import OnStep, checkpoint_of
 from amclib.train.neural import train_network
 from amclib.train.plan import Plan
 from amclib.train.recipe import Recipe
 from amclib.train.synthetic import train_on_synthesiser
-from amclib.train.team import Team, joined
 
 _MIN_CONFIDENCE = 0.4
 _CALIBRATION_SAMPLES = 1 << 22
@@ -37,9 +37,9 @@ def _quietly(_step: int, _steps: int, _loss: float) -> None:
 
 
 @contextmanager
-def _own_randomness() -> Iterator[Team]:
-    with joined() as team, torch.random.fork_rng(devices=[]):
-        yield team
+def _own_randomness() -> Iterator[ProcessGroup]:
+    with joined() as processes, torch.random.fork_rng(devices=[]):
+        yield processes
 
 
 def _write(output: Path, weights: Weights) -> None:
@@ -49,13 +49,13 @@ def _write(output: Path, weights: Weights) -> None:
 
 def train_recipe(recipe: Recipe, output: Path, on_step: OnStep = _quietly, base: Model | None = None) -> None:
     """A checkpoint that the same settings left beside `output` is resumed, here and in `train`."""
-    is_own = isinstance(base, OwnModel) and base.card.architecture == OURS and "rounds" in base.card.training
+    is_own = isinstance(base, NativeModel) and base.card.architecture == OURS and "rounds" in base.card.training
     if base is not None and not (is_own and base.card.labels == LABELS):
         raise InputError("only a model from the synthesiser alone can be trained further without DATA")
-    start = base.weights if isinstance(base, OwnModel) else None
-    with _own_randomness() as team:
-        weights = train_on_synthesiser(recipe, start, team, checkpoint_of(output), on_step)
-        if team.leads:
+    start = base.weights if isinstance(base, NativeModel) else None
+    with _own_randomness() as processes:
+        weights = train_on_synthesiser(recipe, start, processes, checkpoint_of(output), on_step)
+        if processes.leads:
             _write(output, weights)
 
 
@@ -66,20 +66,20 @@ def train(data: DataSet, plan: Plan, output: Path, on_step: OnStep = _quietly) -
     card = _card(data, plan)
     trained, held_out, record = _divided(data, plan)
     card = replace(card, training={**_provenance(trained, plan), "splits": [record]})
-    with _own_randomness() as team:
+    with _own_randomness() as processes:
         if not plan.kind.is_classical:
-            weights = train_network(trained, plan, card, team, checkpoint_of(output), on_step)
-        elif team.leads:
+            weights = train_network(trained, plan, card, processes, checkpoint_of(output), on_step)
+        elif processes.leads:
             from amclib.train.classical import fit_classical
 
             weights = fit_classical(trained, card, plan.seed)
-        if team.leads:
-            model = OwnModel(weights, torch.device("cpu"))
+        if processes.leads:
+            model = NativeModel(weights, torch.device("cpu"))
             _calibrate(model, held_out)
             has_embedding = card.architecture != GRAPH and not plan.kind.is_classical
             _write(
                 output,
-                replace(weights, memory=rehearsal.remember(model, trained, plan.seed) if has_embedding else None),
+                replace(weights, memory=replay.remember(model, trained, plan.seed) if has_embedding else None),
             )
     return held_out
 
@@ -89,8 +89,8 @@ def add_labels(base: Model, data: DataSet, plan: Plan, output: Path, on_step: On
     model = transfer.check_extensible(base)
     _check_length(data, model.window, "the model")
     trained, held_out, record = _divided(data, plan)
-    with _own_randomness() as team:
-        if team.leads:
+    with _own_randomness() as processes:
+        if processes.leads:
             weights = transfer.extend(model, trained, plan.seed, on_step)
             history = dict(model.card.training)
             history["splits"] = [*history.get("splits", []), record]
@@ -133,7 +133,7 @@ def _provenance(trained: DataSet, plan: Plan) -> dict[str, Any]:
     return {"data": {"name": trained.path.name, "frames": len(trained)}, "as": plan.architecture, "seed": plan.seed}
 
 
-def _calibrate(model: OwnModel, held_out: DataSet) -> None:
+def _calibrate(model: NativeModel, held_out: DataSet) -> None:
     """Scales the logits so that the confidence fits frames that were held out."""
     if len(held_out) < _LEAST_CALIBRATION_FRAMES:
         return

@@ -13,10 +13,10 @@ from amclib.labels import match_label
 from amclib.models.architectures import ARCHITECTURES
 from amclib.models.extension import Extension
 from amclib.models.model import Model
+from amclib.models.native import NativeModel
 from amclib.models.network import group_spread
-from amclib.models.own import OwnModel
 from amclib.models.weights import Memory, Weights
-from amclib.train import rehearsal
+from amclib.train import replay
 from amclib.train.loop import OnStep
 
 _STEPS, _PEAK_RATE = 1000, 6e-3
@@ -31,33 +31,33 @@ class _Lesson(NamedTuple):
     inherited: Tensor
 
 
-def check_extensible(model: Model) -> OwnModel:
+def check_extensible(model: Model) -> NativeModel:
     kind = ARCHITECTURES.get(model.card.architecture)
-    if not isinstance(model, OwnModel) or kind is None or kind.is_classical:
+    if not isinstance(model, NativeModel) or kind is None or kind.is_classical:
         raise InputError("labels can be added only to a .safetensors model of amc, cnn, resnet, vgg or lstm")
     if model.weights.memory is None and not model.card.is_from_synthesiser:
         raise InputError("that model keeps no memory of its labels, so they would be forgotten. Train it with gr-amc")
     return model
 
 
-def extend(model: OwnModel, data: DataSet, seed: int, on_step: OnStep) -> Weights:
+def extend(model: NativeModel, data: DataSet, seed: int, on_step: OnStep) -> Weights:
     """`data`'s labels are added, or where the model has them already, learnt better."""
     names = [match_label(label, model.labels) or label for label in data.labels]
     labels = list(dict.fromkeys([*model.labels, *names]))
     if len(labels) > MAX_LABELS:
         raise InputError(f"a model can have at most {MAX_LABELS} labels")
     torch.manual_seed(seed)
-    taught = rehearsal.examples(model, data, torch.tensor([labels.index(name) for name in names]), seed)
-    known, known_weights = rehearsal.old_knowledge(model, seed)
+    taught = replay.examples(model, data, torch.tensor([labels.index(name) for name in names]), seed)
+    known, known_weights = replay.old_knowledge(model, seed)
     base = copy.deepcopy(model.network).cpu()
     head = Extension(base.head, taught.embeddings.shape[1], len(labels))
     balance = len(set(names)) * _NEW_WEIGHT / len(model.labels)
     _fit(head, known, known_weights, taught, balance, on_step)
     base.head = head.requires_grad_(False)
 
-    kept = rehearsal.sample_of(taught)
+    kept = replay.sample_of(taught)
     if model.weights.memory is not None:
-        kept = rehearsal.joined([model.weights.memory, kept])
+        kept = replay.joined([model.weights.memory, kept])
     # The user's examples of an old label may well lie outside its territory.
     territory = model.weights.territory and model.weights.territory.without([labels.index(name) for name in names])
     return Weights(base, replace(model.card, labels=tuple(labels)), kept, territory)

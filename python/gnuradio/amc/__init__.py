@@ -6,11 +6,11 @@ GNU Radio Companion imports this whenever it checks a flowgraph, so torch is imp
 from .classifier import classifier
 from .collector import collector
 from .dashboard import dashboard
+from .open_source import open_source
 from .pdu_classifier import pdu_classifier
 from .recording_source import recording_source
 from .scanner import scanner
 from .sigmf_sink import sigmf_sink
-from .sources import open_source
 from .test_source import test_source
 from .zmq_sink import zmq_sink
 

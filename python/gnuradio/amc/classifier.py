@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from amclib.errors import require_integer
 
-from .reporting_block import ReportingBlock
+from ._runtime.stream_block import StreamBlock
 
 if TYPE_CHECKING:
     from amclib.models.model import Model
 
 
-class classifier(ReportingBlock):
+class classifier(StreamBlock):
     """Names the modulation of one tuned channel. Each `windows` consecutive windows make a decision."""
 
     def __init__(
@@ -27,7 +27,7 @@ class classifier(ReportingBlock):
         explain_label: str = "",
         explain_channels: str = "iq",
     ) -> None:
-        from amclib.stream.channel import ChannelClassifier
+        from amclib.classify.channel import ChannelClassifier
 
         engine = partial(ChannelClassifier, windows=windows)
         explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}

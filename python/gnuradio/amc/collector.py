@@ -4,9 +4,9 @@ from os import PathLike
 
 from amclib.errors import require_number
 
-from . import pdus
-from .message_sink import MessageSink
-from .vectors import Pmt
+from ._pmt import pdus
+from ._pmt.vectors import Pmt
+from ._runtime.message_sink import MessageSink
 
 
 class collector(MessageSink):

@@ -5,9 +5,9 @@ from typing import Any
 
 import pmt
 
-from . import pdus
-from .message_sink import MessageSink
-from .vectors import Pmt
+from ._pmt import pdus
+from ._pmt.vectors import Pmt
+from ._runtime.message_sink import MessageSink
 
 _LABEL, _SIGNAL_ID = pmt.intern("label"), pmt.intern("signal_id")
 _REPEAT_SECONDS = 0.02
@@ -20,11 +20,11 @@ class dashboard(MessageSink):
     """
 
     def __init__(self, name: str = "", history: float = 10) -> None:
-        from amclib.watch.watch import Watch
+        from amclib.dashboard.state import DashboardState
 
-        from .view.panel import Panel
+        from ._qt.dashboard.panel import Panel
 
-        self.watch = watch = Watch(history)
+        self.watch = watch = DashboardState(history)
         self.widget = Panel(watch, str(name))
         self._read_at: dict[str, float] = {}
         handlers = {

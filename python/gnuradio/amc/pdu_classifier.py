@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 import pmt
 
 from amclib.errors import InputError, require_number, require_rate
-from amclib.stream.attribution import Attribution
-from amclib.stream.report import Report
-from amclib.stream.tuning import Tuning
+from amclib.records.attribution import Attribution
+from amclib.records.report import Report
+from amclib.records.tuning import Tuning
 
-from . import pdus, tags
-from .message_sink import MessageSink
-from .reporter import Reporter
-from .vectors import Pmt, to_samples
+from ._pmt import pdus, tags
+from ._pmt.vectors import Pmt, to_samples
+from ._runtime.message_sink import MessageSink
+from ._runtime.model_block import ModelBlock
 
 _PDUS = pmt.intern("pdus")
 _LIVE_BACKLOG = 256
@@ -24,7 +24,7 @@ class _BurstReport(Report):
     earlier: dict[str, Pmt] = field(default_factory=dict)
 
 
-class pdu_classifier(Reporter, MessageSink):
+class pdu_classifier(ModelBlock, MessageSink):
     """Names the modulation of bursts that another block cut out and centred, one decision for each PDU.
 
     Their metadata is kept. Its `sample_rate` and `center_frequency`, or `rx_rate` and `rx_freq`, beat the arguments.
@@ -56,10 +56,10 @@ class pdu_classifier(Reporter, MessageSink):
         self._centre = require_number("center_freq", center_freq)
 
     def start(self) -> bool:
-        from amclib.stream.workers import use_one_torch_thread
+        from amclib.threads import use_one_torch_thread
 
         use_one_torch_thread()
-        self._relay.take_over(self)
+        self._publisher.take_over(self)
         return super().start()
 
     def flush(self) -> None:
@@ -67,11 +67,11 @@ class pdu_classifier(Reporter, MessageSink):
 
     def stop(self) -> bool:
         super().stop()
-        self._relay.hand_back(self)
+        self._publisher.hand_back(self)
         return True
 
     def _classify(self, pdu: Pmt) -> None:
-        from amclib.stream.burst import classify_burst
+        from amclib.classify.burst import classify_burst
 
         if self.live and self.nmsgs(_PDUS) > _LIVE_BACKLOG:
             self.losses.add(1, "bursts", "it sheds decisions to keep up")

@@ -7,9 +7,9 @@ import pmt
 from amclib.recordings.formats import open_recording
 from amclib.recordings.playback import Playback
 
-from . import tags
-from .chunk_source import Chunk, ChunkSource
-from .file_meta import read_header
+from ._pmt import tags
+from ._pmt.file_meta import read_header
+from ._runtime.chunk_source import Chunk, ChunkSource
 
 
 class recording_source(ChunkSource):

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from amclib.records.report import Report, SpectrumRow
 from amclib.scan.filters import Filters
-from amclib.stream.report import Report, SpectrumRow
 
-from . import pdus
-from .reporting_block import ReportingBlock
+from ._pmt import pdus
+from ._runtime.stream_block import StreamBlock
 
 if TYPE_CHECKING:
     from amclib.models.model import Model
@@ -19,7 +19,7 @@ Ranges = Sequence[tuple[float, float]]
 _PORTS = ("class", "attribution", "signal", "spectrum")
 
 
-class scanner(ReportingBlock):
+class scanner(StreamBlock):
     """Finds each signal in a band, tunes to it, and names its modulation every `report_interval` seconds.
 
     It leaves out signals with an SNR under `threshold_db`, those within a range (low, high) of `ignore`, those without
@@ -76,14 +76,16 @@ class scanner(ReportingBlock):
 
     def start(self) -> bool:
         super().start()
-        self.engine.keep_signals = self.keep_signals or "signal" in self._relay.connected
-        self.engine.on_spectrum = self._publish_spectrum if "spectrum" in self._relay.connected else None
+        self.engine.keep_signals = self.keep_signals or "signal" in self._publisher.connected
+        self.engine.on_spectrum = self._publish_spectrum if "spectrum" in self._publisher.connected else None
         return True
 
     def _publish_reports(self, reports: list[Report]) -> None:
         super()._publish_reports(reports)
-        if "signal" in self._relay.connected:
-            self._relay.publish("signal", (pdus.signal_pdu(report) for report in reports if report.signal is not None))
+        if "signal" in self._publisher.connected:
+            self._publisher.publish(
+                "signal", (pdus.signal_pdu(report) for report in reports if report.signal is not None)
+            )
 
     def _publish_spectrum(self, row: SpectrumRow) -> None:
-        self._relay.publish("spectrum", [pdus.spectrum_pdu(row)])
+        self._publisher.publish("spectrum", [pdus.spectrum_pdu(row)])

@@ -8,12 +8,12 @@ import numpy as np
 from gnuradio import gr
 
 from amclib.errors import first_line, require_number, require_rate
-from amclib.stream.tuning import Tuning
+from amclib.records.tuning import Tuning
 
-from . import pdus
-from .follower import Follower
-from .log import log
-from .message_sink import MessageSink
+from ._pmt import pdus
+from ._runtime.log import log
+from ._runtime.message_sink import MessageSink
+from ._runtime.tuning_tracker import TuningTracker
 
 if TYPE_CHECKING:
     from amclib.outputs.sigmf_annotator import Annotator
@@ -59,11 +59,11 @@ class sigmf_sink(gr.hier_block2):
 
     def set_samp_rate(self, samp_rate: float) -> None:
         if self._writer:
-            self._writer.follower.set_samp_rate(samp_rate)
+            self._writer.tuning_tracker.set_samp_rate(samp_rate)
 
     def set_center_freq(self, center_freq: float) -> None:
         if self._writer:
-            self._writer.follower.set_center_freq(center_freq)
+            self._writer.tuning_tracker.set_center_freq(center_freq)
 
 
 class StreamWriter(gr.sync_block):
@@ -71,15 +71,15 @@ class StreamWriter(gr.sync_block):
 
     def __init__(self, recorder: "Recorder") -> None:
         super().__init__("amc_sigmf_writer", [np.complex64], None)
-        self._recorder, self.follower = recorder, Follower(recorder, recorder.live)
+        self._recorder, self.tuning_tracker = recorder, TuningTracker(recorder, recorder.live)
 
     def start(self) -> bool:
-        self.follower.start()
+        self.tuning_tracker.start()
         return True
 
     def work(self, input_items: list[np.ndarray], _output_items: list[np.ndarray]) -> int:
         try:
-            self.follower.follow(self, input_items[0])
+            self.tuning_tracker.follow(self, input_items[0])
         except Exception as error:  # one that escapes would leave the flowgraph hanging
             self._recorder.losses.add(len(input_items[0]), "samples", first_line(error))
         return len(input_items[0])

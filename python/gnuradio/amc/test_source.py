@@ -6,7 +6,7 @@ import pmt
 
 from amclib.errors import require_number, require_rate
 
-from .chunk_source import Chunk, ChunkSource, Tag
+from ._runtime.chunk_source import Chunk, ChunkSource, Tag
 
 TRUTH = "truth"
 

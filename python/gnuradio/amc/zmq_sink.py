@@ -2,8 +2,8 @@
 
 import weakref
 
-from . import pdus
-from .message_sink import MessageSink
+from ._pmt import pdus
+from ._runtime.message_sink import MessageSink
 
 
 class zmq_sink(MessageSink):

@@ -1,0 +1,1 @@
+"""Scanning many files, on this machine's cores or on a cluster."""

@@ -1,0 +1,52 @@
+"""The recordings among the files and folders that a user names."""
+
+import logging
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from amcapp.options.request import STANDARD_STREAM, is_radio
+from amclib.errors import InputError
+
+log = logging.getLogger("amcapp")
+_UNTYPED = (".raw", ".iq", ".bin", ".dat")  # samples of some type, which --format must give
+_HALVES = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-data", ".hdr": ""}
+
+
+def is_one_source(sources: Sequence[str]) -> bool:
+    return len(sources) == 1 and not os.path.isdir(os.path.expanduser(sources[0]))
+
+
+def find_recordings(sources: Sequence[str], outputs: Sequence[Path | None]) -> list[Path]:
+    """Each once, even where a pair of files makes it. Folders are searched in depth, but for those in `outputs`."""
+    skipped = {path.resolve() for path in outputs if path}
+    found: dict[tuple[Path, str], Path] = {}
+    for source in sources:
+        if is_radio(source) or source == STANDARD_STREAM:
+            raise InputError(f"{source} must be the only source, and can't go to a cluster")
+        path = Path(source).expanduser()
+        for file in _recordings_in(path, skipped) if os.path.isdir(path) else [path]:
+            suffix = _HALVES.get(file.suffix.lower(), file.suffix)
+            name = file.stem + suffix
+            found.setdefault((file.parent.resolve(), name), file)
+    if not found:
+        raise InputError(f"{', '.join(sources)}: no recordings there")
+    return list(found.values())
+
+
+def _recordings_in(folder: Path, skipped: set[Path]) -> Iterator[Path]:
+    def warn(error: OSError) -> None:
+        log.warning("%s: %s", error.filename, error.strerror)
+
+    for parent, folders, names in os.walk(folder, onerror=warn):
+        folders[:] = sorted(name for name in folders if name[0] != "." and Path(parent, name).resolve() not in skipped)
+        yield from filter(_is_recording, (Path(parent, name) for name in sorted(names) if name[0] != "."))
+
+
+def _is_recording(file: Path) -> bool:
+    from amclib.recordings.formats import is_recording
+
+    try:
+        return file.is_file() and (file.suffix.lower() in _UNTYPED or is_recording(file))
+    except OSError:
+        return True  # scanning it will say what is wrong

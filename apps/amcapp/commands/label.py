@@ -1,0 +1,99 @@
+"""gr-amc label."""
+
+import json
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from amcapp import options
+from amcapp.options import data as data_options
+from amclib.errors import InputError
+
+if TYPE_CHECKING:
+    from amclib.labelling.loop import Loop
+
+
+@click.command()
+@options.recording
+@click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The model to write.")
+@click.option("--store", type=click.Path(dir_okay=False, path_type=Path), help="Keep the labels here, not by SOURCE.")
+@data_options.filters
+@options.model
+@click.option("--simulate", is_flag=True, help="No window: answer each page from the data's own labels.")
+@click.option("--published", is_flag=True, help="Run the loop as it was published, for comparison.")
+@click.option("--seed", default=0, type=click.IntRange(0, 2**40), metavar="N", help="Of the pages' order.")
+@click.option("--json", "as_json", is_flag=True, help="Print the simulation's result as JSON.")
+def label(
+    source: str,
+    rate: float | None,
+    freq: float | None,
+    format: str,
+    output: Path | None,
+    store: Path | None,
+    model: str,
+    device: str,
+    simulate: bool,
+    published: bool,
+    seed: int,
+    as_json: bool,
+    **filters: Any,
+) -> None:
+    """Label signals a page at a time, and teach them to the model.
+
+    SOURCE is a collector's folder, a recording, or a data set as for train. Labels are saved as they are given.
+    """
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if as_json and not simulate:
+        raise InputError("--json needs --simulate")
+    if not simulate:
+        from amcapp.streaming.window import start_qt
+
+        names = (Path(f"taught{f'-{number}' * (number > 1)}.safetensors") for number in count(1))
+        output = output or next(name for name in names if not name.exists())
+        options.check_output(output, ".safetensors")
+        start_qt("gr-amc label")
+
+    from amclib.datasets.journal import journal_beside
+    from amclib.labelling.loop import Loop
+    from amclib.labelling.sources import open_examples
+    from amclib.models.load import load_model
+
+    base, journal = load_model(model, device), None if simulate else store or journal_beside(path)
+    reading = {"sample_rate": rate, "frequency": freq, "format": format}
+    examples = open_examples(path, base, journal, lambda data: data_options.filtered(data, **filters), **reading)
+    loop = Loop(examples, base, published, seed, wait_for_tuning=simulate)
+    try:
+        if simulate:
+            _simulate(loop, as_json)
+        else:
+            from gnuradio.amc._qt.labeller.window import LabelWindow
+
+            from amcapp.streaming.window import show_window
+
+            assert output is not None
+            window = LabelWindow(loop, output)
+            window.model_written.connect(lambda name: click.echo(f"Wrote {click.format_filename(name)}"))
+            show_window(window)
+    finally:
+        loop.close()
+
+
+def _simulate(loop: "Loop", as_json: bool) -> None:
+    from amcapp.terminal.progress import progress_bar
+    from amclib.labelling.simulation import simulate
+
+    with progress_bar("Labelling", loop.waiting) as advance:
+        result = simulate(loop, advance)
+    if as_json:
+        click.echo(json.dumps(result))
+        return
+    total, labelled = result["total"], result["model_labelled"]
+    click.echo(f"The model labelled {labelled:,} of {total:,} ({labelled / total:.1%}), on {result['pages']} pages")
+    for point in result["curve"]:
+        click.echo(f"After {point['pages']:>4} pages it proposes {point['right_in_rest']:.1%} of the rest rightly")
+    if offer := result["offered_rest"]:
+        click.echo(f"It offered the rest after {offer['pages']} pages, of which {offer['right_in_rest']:.1%} was right")

@@ -1,0 +1,100 @@
+"""gr-amc train."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click.core import ParameterSource
+
+from amcapp import options
+from amcapp.options import data as data_options
+from amclib.errors import InputError
+from amclib.models.architectures import ARCHITECTURES, OURS
+from amclib.train.plan import HELD_OUT, Plan
+from amclib.train.recipe import Recipe
+
+if TYPE_CHECKING:
+    from amclib.train.loop import OnStep
+
+_PROGRESS_STEPS = 1000
+
+
+@click.command()
+@click.argument("data", required=False)
+@click.option("-o", "--output", required=True, type=click.Path(dir_okay=False, path_type=Path), help="NAME.safetensors")
+@click.option("--arch", default=OURS, metavar="NAME", help=f"{', '.join(ARCHITECTURES)}, or your own module:Class.")
+@click.option("--from", "base", metavar="MODEL", help="Add DATA's labels to this model, or to `shipped`.")
+@click.option("--epochs", type=int, help=f"Usually 12 for amc, 30 for others, and {Recipe.epochs} on the synthesiser.")
+@click.option("--seed", default=0, show_default=True)
+@data_options.filters
+@click.option("--hold-out", default=HELD_OUT, show_default=True, metavar="SHARE", help="Kept out for evaluate.")
+@click.option("--input", type=click.Choice(["iq", "ap"], False), help="I and Q, or amplitude and phase.")
+@click.option("--window", type=int, metavar="SAMPLES", help="What the network takes at once.")
+@click.option("--scratch", is_flag=True, help="Start amc from random weights, not from the shipped model.")
+@click.option("--guided", is_flag=True, help="Attenuate the weak segments in half of the batches.")
+def train(
+    data: str | None,
+    output: Path,
+    arch: str,
+    base: str | None,
+    epochs: int | None,
+    seed: int,
+    hold_out: float,
+    input: str | None,
+    window: int | None,
+    scratch: bool,
+    guided: bool,
+    **filters: Any,
+) -> None:
+    """Train a model, or add labels to one.
+
+    DATA is a RadioML pickle, HDF5, .npz, or annotated SigMF recordings. Without it, this reruns the shipped model's
+    recipe on the synthesiser, or with --from trains further there. A run that was killed resumes from its checkpoint.
+    """
+    options.check_output(output, ".safetensors")
+    if data is None:
+        _refuse(["arch", "hold_out", "input", "window", *filters], "needs DATA")
+        recipe = Recipe(Recipe.epochs if epochs is None else epochs, seed, guided)
+    elif base is not None:
+        _refuse(["arch", "epochs", "input", "window", "scratch", "guided"], "doesn't go with --from")
+    name = arch if ":" in arch else {"ours": OURS}.get(arch.lower(), arch.lower())
+    plan = Plan(name, epochs, seed, input, window, hold_out, scratch, guided)
+    frames = None if data is None else data_options.open_data(data, **filters)
+
+    from amclib.evaluation.scores import score
+    from amclib.models.load import load_model
+    from amclib.train import trainer
+
+    leads, held_out = os.environ.get("RANK", "0") == "0", None
+    with _progress(leads) as on_step:
+        if frames is None:
+            trainer.train_recipe(recipe, output, on_step, None if base is None else load_model(base))
+        elif base is None:
+            held_out = trainer.train(frames, plan, output, on_step)
+        else:
+            held_out = trainer.add_labels(load_model(base), frames, plan, output, on_step)
+    if leads:
+        click.echo(f"Wrote {click.format_filename(output)}")
+        if held_out:
+            right = score(load_model(output), held_out).right
+            click.echo(f"It names {right.mean():.1%} of the {len(right):,} frames that were held out")
+        elif held_out is not None and hold_out:
+            click.echo("Nothing was held out to score it on, since no label has a second recording")
+
+
+def _refuse(names: list[str], why: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and context.get_parameter_source(option.name) != ParameterSource.DEFAULT:
+            raise InputError(f"{option.opts[0]} {why}")
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator["OnStep"]:
+    from amcapp.terminal.progress import progress_bar
+
+    with progress_bar("Training", _PROGRESS_STEPS, shown) as advance:
+        yield lambda step, steps, _loss: advance(step * _PROGRESS_STEPS // steps)

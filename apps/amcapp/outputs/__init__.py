@@ -1,0 +1,1 @@
+"""Connecting a command's reports to the outputs that were asked for."""

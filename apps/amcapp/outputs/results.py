@@ -1,0 +1,123 @@
+"""Where a command's reports go: standard output, a CSV file and ZeroMQ."""
+
+import logging
+import os
+import shlex
+import signal
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Protocol
+
+from rich.console import Console
+
+from amcapp.options.request import STANDARD_STREAM, Writing
+from amclib.outputs.background import Background
+from amclib.outputs.csv_file import CsvFile, csv_header, to_csv
+from amclib.outputs.documents import to_json
+from amclib.outputs.losses import Losses
+from amclib.records.report import Report
+
+if TYPE_CHECKING:
+    from amclib.labelling.collection import Collection
+    from amclib.recordings.playback import Playback
+
+log = logging.getLogger("amcapp")
+_WAITING_CHARACTERS = 1 << 21
+_PIPED_WIDTH = 400
+
+
+class Output(Protocol):
+    def add(self, reports: list[Report], file: str | None = None) -> None: ...
+
+
+def in_file_terms(report: Report, playback: "Playback | None") -> Report:
+    """The blocks get a part of a file, and audio at half its rate. A user counts the file's own samples and hertz."""
+    if playback is None or (playback.decimation, playback.first_sample) == (1, 0):
+        return report
+    first, step, relative = playback.first_sample, playback.decimation, report.relative_frequency
+    return replace(
+        report,
+        start_offset=first + report.start_offset * step,
+        end_offset=first + min(report.end_offset * step, playback.file_samples or report.end_offset * step),
+        sample_rate=report.sample_rate * step,
+        relative_frequency=None if relative is None else relative + playback.shift_hz,
+    )
+
+
+def tell_collected(collection: "Collection") -> None:
+    advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
+    log.warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
+
+
+class Results(ExitStack):
+    """While it is open, standard output is for results alone. What GNU Radio and drivers print goes to standard error.
+
+    The outputs that it is given to close are closed with it.
+    """
+
+    def __init__(self, writing: Writing, live: bool = False) -> None:
+        super().__init__()
+        sys.stdout.flush()
+        # It stays redirected, since their buffers may be flushed as late as at exit.
+        self._stdout = os.dup(1)
+        os.dup2(2, 1)
+        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # as a service is stopped
+        file = self.enter_context(os.fdopen(self._stdout, "w", encoding=sys.stdout.encoding, errors="replace"))
+        self.console = Console(file=file, width=None if file.isatty() else _PIPED_WIDTH)
+        self.wants_table = not writing.as_json and writing.csv != STANDARD_STREAM
+        self._writing, self._live = writing, live
+        self._printer, self._unprinted = Background(live, _WAITING_CHARACTERS), Losses("standard output")
+        self.file_losses = [self._unprinted]
+        """Of the outputs that should hold everything."""
+        self._address = ""
+        self._outputs: list[Output] = []
+        self.callback(self._unprinted.flush)
+        self.callback(self._printer.drain)
+        if writing.zmq:  # now, so that subscribers connect while the model loads
+            from amclib.outputs.zeromq import Publisher
+
+            self._outputs.append(publisher := Publisher(writing.zmq))
+            self.callback(publisher.close)
+            self._address = publisher.address
+
+    def begin(self) -> None:
+        """Call it once nothing else can be refused, so that a mistake leaves no file behind."""
+        if self._address:
+            log.warning("publishing on %s", self._address)
+        if self._writing.csv == STANDARD_STREAM:
+            self._print(csv_header(), 0)
+        elif path := self._writing.csv_file:
+            self._outputs.append(csv := CsvFile(path, self._writing.overwrite, self._live))
+            self.callback(csv.close)
+            self.file_losses.append(csv.losses)
+
+    def add(self, reports: list[Report], file: str | None = None) -> None:
+        if not reports:
+            return
+        for output in self._outputs:
+            output.add(reports, file)
+        if self._writing.as_json:
+            self._print("".join(to_json(report, file) + "\n" for report in reports), len(reports))
+        elif not self.wants_table:
+            self._print(to_csv(reports, file), len(reports))
+
+    def hurry(self) -> None:
+        """After Ctrl-C, don't wait for a reader that has stopped reading."""
+        self._printer.hurry()
+
+    def _print(self, text: str, count: int) -> None:
+        if not self._printer.run(partial(self._write, text.encode(), count), len(text)):
+            self._unprinted.add(count, "reports", "its reader is too slow")
+
+    def _write(self, data: bytes, count: int) -> None:
+        """Not through a buffered file, whose lock a stuck thread would still hold at exit."""
+        rest = memoryview(data)
+        try:
+            while rest:
+                rest = rest[os.write(self._stdout, rest) :]
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            self._unprinted.add(count, "reports", error.strerror or str(error))

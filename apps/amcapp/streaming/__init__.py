@@ -1,0 +1,1 @@
+"""Running one source through a block in a flowgraph."""

@@ -1,0 +1,111 @@
+"""Running a source into one of our blocks until it ends, or until the user has seen enough."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+from gnuradio import blocks, gr
+
+from amclib.runtime.workers import wind_up
+
+if TYPE_CHECKING:
+    from gnuradio import amc
+
+_TICK_SECONDS = 0.1
+_LAST_REPORTS_SECONDS = 0.4  # a crowded band's backlog would take seconds
+
+
+def throttle(rate: float) -> gr.basic_block:
+    block = blocks.throttle(gr.sizeof_gr_complex, rate)
+    block.set_max_noutput_items(max(round(rate / 100), 1))  # or it saves up a whole buffer, and sleeps as long
+    return block
+
+
+class _Ended(Exception):
+    """Closes the window."""
+
+
+class Flowgraph:
+    def __init__(self, *chain: gr.basic_block) -> None:
+        self.top, self._chain = gr.top_block(), chain
+        self.top.connect(*chain)
+        self._kept: list[Any] = []
+        """A Python block that nothing refers to is collected while it runs."""
+        self._view: amc.dashboard | None = None
+        self._stopping = threading.Event()
+        self.on_interrupt: Callable[[], None] = lambda: None
+
+    def tap(self, block: gr.basic_block) -> None:
+        """`block` gets the samples that the last one of the chain gets."""
+        self._kept.append(block)
+        self.top.connect(self._chain[-2], block)
+
+    def subscribe(self, block: gr.basic_block, *ports: str) -> None:
+        self._kept.append(block)
+        for port in ports:
+            self.top.msg_connect(self._chain[-1], port, block, port)
+
+    def show(self, view: "amc.dashboard") -> None:
+        self._view = view
+        self.subscribe(view, "class", "attribution", "spectrum")
+
+    def run(self, tick: Callable[[], None], close_at_end: bool = False) -> bool:
+        """Calls `tick` ten times a second. Returns whether the user ended it, and exits with 1 if a block failed.
+
+        The dashboard stays open after the stream's end, unless `close_at_end`.
+        """
+        outcome: list[bool] = []
+
+        def job() -> None:
+            outcome.append(self._run(tick))
+            if close_at_end:
+                raise _Ended
+
+        with suppress(_Ended), _stopped_by_ctrl_c(self._stopping):
+            if self._view:
+                from amcapp.streaming.window import run_with_window
+
+                run_with_window(self._view, job, self._stopping.set)
+            else:
+                job()
+        return outcome[0]
+
+    def _run(self, tick: Callable[[], None]) -> bool:
+        ended = threading.Event()
+
+        def wait() -> None:
+            self.top.wait()
+            ended.set()
+
+        self.top.start()
+        threading.Thread(target=wait, daemon=True).start()
+        try:
+            while not (ended.wait(_TICK_SECONDS) or self._stopping.is_set()):
+                tick()
+        finally:
+            if interrupted := not ended.is_set():
+                wind_up(_LAST_REPORTS_SECONDS)
+                self.on_interrupt()
+            self.top.stop()
+            ended.wait()
+        if any(getattr(block, "error", None) for block in self._chain):  # it has logged the cause
+            raise click.exceptions.Exit(1)
+        return interrupted
+
+
+@contextmanager
+def _stopped_by_ctrl_c(stopping: threading.Event) -> Iterator[None]:
+    """A KeyboardInterrupt could strike while the files are finished. A second Ctrl-C ends the process at once."""
+
+    def stop(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        stopping.set()
+
+    before = signal.signal(signal.SIGINT, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)

@@ -1,0 +1,113 @@
+"""Reports gathered into the rows of a table."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from rich.table import Table
+from rich.text import Text
+
+from amclib.labels import UNKNOWN
+from amclib.records.report import Report, decibels
+from amclib.records.wording import describe_measurements
+from amclib.scan.emitters import MAX_EMITTERS, Emitter, Emitters
+from amclib.units import format_hertz
+
+MAX_ROWS = MAX_EMITTERS
+Cells = dict[str, Text | str]
+_LEFT = ("File", "Label", "Truth", "Measured")
+
+
+def plain(text: str, style: str = "") -> Text:
+    """A label or a file's name is a user's text, never markup."""
+    return Text("".join(character if character.isprintable() else " " for character in text), style)
+
+
+def _answer(label: str, confidence: float) -> Cells:
+    return {"Label": plain(label, "dim" if label == UNKNOWN else "bold"), "Confidence": f"{confidence:.0%}"}
+
+
+def emitter_cells(emitter: Emitter) -> Cells:
+    period = f" every {emitter.period:.3g} s" if emitter.period else ""
+    return {
+        "Frequency": format_hertz(emitter.center_frequency),
+        "Bandwidth": format_hertz(emitter.bandwidth, 1),
+        "SNR": f"{emitter.snr_db:.0f} dB",
+        **_answer(emitter.label, emitter.confidence),
+        "Bursts": f"{emitter.count}{period}" if emitter.count > 1 else "",
+        "Seen (s)": f"{emitter.first_seen:.2f}-{emitter.last_seen:.2f}",
+        "Measured": describe_measurements(emitter),
+    }
+
+
+def tabulate(rows: Sequence[Cells], caption: str = "") -> Table | Text:
+    """Columns that are empty throughout are left out."""
+    if not rows:
+        return Text(caption)
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    table = Table(box=None, header_style="underline", caption=caption or None, pad_edge=False)
+    for heading in headings:
+        wraps = heading in ("File", "Label", "Bursts", "Measured")
+        table.add_column(heading, justify="left" if heading in _LEFT else "right", overflow="fold", no_wrap=not wraps)
+    for row in rows:
+        table.add_row(*(row[heading] for heading in headings))
+    return table
+
+
+def _caption(rows: Sequence[object], dropped: int, if_empty: str) -> str:
+    return f"{dropped} earlier rows are left out. --json gives every report." if dropped else "" if rows else if_empty
+
+
+class SignalSummary(Emitters):
+    """One row for each emitter."""
+
+    def table(self, most: int = MAX_ROWS) -> Table | Text:
+        rows = [emitter_cells(emitter) for emitter in self.rows(most)]
+        return tabulate(rows, _caption(rows, self.dropped, "No signals found."))
+
+
+@dataclass
+class _Share:
+    first_seen: float
+    last_seen: float = 0.0
+    sums: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class ChannelSummary:
+    """One row for each label and tuning of a classifier."""
+
+    def __init__(self) -> None:
+        self._shares: dict[tuple[float, str], _Share] = {}
+        self._dropped = 0
+        self._lock = threading.Lock()
+
+    def add(self, reports: Iterable[Report]) -> None:
+        with self._lock:
+            for report in reports:
+                key, length = (report.center_frequency, report.label), report.end_offset - report.start_offset
+                share = self._shares.pop(key, None) or _Share(report.start_offset / report.sample_rate)
+                share.last_seen = report.end_offset / report.sample_rate
+                share.sums["samples"] += length
+                share.sums["confidence"] += length * report.confidence
+                share.sums["energy"] += report.energy
+                self._shares[key] = share
+                if len(self._shares) > MAX_ROWS:
+                    del self._shares[next(iter(self._shares))]
+                    self._dropped += 1
+
+    def table(self, most: int = MAX_ROWS) -> Table | Text:
+        with self._lock:
+            shares = sorted(list(self._shares.items())[-most:], key=lambda item: (item[0][0], -item[1].sums["samples"]))
+        total = sum(share.sums["samples"] for _, share in shares)
+        rows: list[Cells] = [
+            {
+                "Frequency": format_hertz(frequency),
+                **_answer(label, share.sums["confidence"] / share.sums["samples"]),
+                "Share": f"{share.sums['samples'] / total:.1%}",
+                "Power": f"{decibels(share.sums['energy'] / share.sums['samples']):.0f} dB",
+                "Seen (s)": f"{share.first_seen:.2f}-{share.last_seen:.2f}",
+            }
+            for (frequency, label), share in shares
+        ]
+        return tabulate(rows, _caption(rows, self._dropped, "Not one whole window of samples."))

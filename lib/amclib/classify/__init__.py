@@ -1,0 +1,1 @@
+"""Naming the modulation of tuned samples: a whole channel, or one burst."""

@@ -1,0 +1,100 @@
+"""One decision, from which its PDU and its JSON are made. The fields carry the names of their keys."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+NO_SAMPLES = np.empty(0, np.complex64)
+SILENT_DB = -300.0
+"""The power that is reported for samples that are all zero or not finite."""
+
+
+def decibels(power: float) -> float:
+    return max(10 * math.log10(power), SILENT_DB) if power > 0 else SILENT_DB
+
+
+@dataclass(slots=True)
+class Report:
+    label: str
+    confidence: float
+    start_offset: int
+    end_offset: int
+    sample_rate: float
+    pwr_db: float
+    center_frequency: float
+    start_time: float | None
+    probabilities: np.ndarray
+    samples: np.ndarray
+    """The windows that were classified."""
+    labels: tuple[str, ...] = ()
+    """The order of `probabilities`."""
+    model: Any = None
+    """The model that decided. A report that was read from a PDU, or sent by another process, has none."""
+    signal_id: int | None = None
+    relative_frequency: float | None = None
+    bandwidth: float | None = None
+    snr_db: float | None = None
+    symbol_rate: float | None = None
+    fsk_shift: float | None = None
+    """Hz between the tones, or between the outermost of four."""
+    short_pulse: float | None = None
+    """Seconds. Keying with one width of pulse has no `long_pulse`, and likewise for the gaps."""
+    long_pulse: float | None = None
+    short_gap: float | None = None
+    long_gap: float | None = None
+    clipped: bool | None = None
+    """True where the receiver was overdriven during the span."""
+    already_on: bool | None = None
+    """True where it was on from the first sample of the stream or of a new tuning."""
+    signal: np.ndarray | None = None
+    """All of the span, tuned and decimated, while the scanner keeps signals."""
+    signal_rate: float | None = None
+    signal_frequency: float | None = None
+    """Hz, of zero in `signal`. It stays put while a signal goes on, so that the pieces of its reports join."""
+    signal_offset: int | None = None
+    """The input sample that the first of `signal` stands for."""
+
+    @property
+    def energy(self) -> float:
+        return (self.end_offset - self.start_offset) * 10 ** (self.pwr_db / 10)
+
+    def detached(self) -> "Report":
+        """Without its model and its samples, so that it is small enough to keep or to send."""
+        keys = {key: getattr(self, key) for key in KEYS}
+        return Report(probabilities=self.probabilities, samples=NO_SAMPLES, labels=self.labels, **keys)
+
+
+@dataclass(slots=True)
+class SpectrumRow:
+    """One row of a waterfall."""
+
+    power_db: np.ndarray
+    """float32, from the lowest frequency to the highest. The bins sum to the stream's mean power."""
+    start_offset: int
+    end_offset: int
+    sample_rate: float
+    center_frequency: float
+    start_time: float | None
+
+
+MEASUREMENTS = ("symbol_rate", "fsk_shift", "short_pulse", "long_pulse", "short_gap", "long_gap")
+KEYS: dict[str, type] = {
+    "label": str,
+    "confidence": float,
+    "start_offset": int,
+    "end_offset": int,
+    "sample_rate": float,
+    "pwr_db": float,
+    "center_frequency": float,
+    "start_time": float,
+    "signal_id": int,
+    "relative_frequency": float,
+    "bandwidth": float,
+    "snr_db": float,
+    **dict.fromkeys(MEASUREMENTS, float),
+    "clipped": bool,
+    "already_on": bool,
+}
+"""The fields that are published as metadata, where they aren't None."""

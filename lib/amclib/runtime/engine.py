@@ -1,0 +1,68 @@
+"""The part of a block that needs no GNU Radio."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from amclib.models.model import Model
+from amclib.records.report import Report
+from amclib.records.tuning import Tuning
+from amclib.runtime.workers import Workers
+
+Deliver = Callable[[list[Report]], None]
+
+
+class Engine(ABC):
+    """Takes samples in pieces of any size, and calls `deliver` with reports, in order, from a thread of its own.
+
+    How the stream was cut into pieces never changes the reports. With `live`, samples that the workers have no room
+    for are dropped and counted, so that `feed` doesn't wait.
+    """
+
+    def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, live: bool, threads: int, backlog: int) -> None:
+        self.model, self.tuning, self.live = model, tuning, live
+        self.offset = 0
+        """The number of the next sample."""
+        self.shed_samples = 0
+        self._workers = Workers(deliver, threads, backlog)
+
+    @abstractmethod
+    def feed(self, samples: np.ndarray) -> None:
+        """Takes the next samples. It neither changes nor keeps the array."""
+
+    @abstractmethod
+    def _cut(self) -> None:
+        """Start the reports on all that is left, so that none spans this point."""
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether decisions queue up, so that a live block should shed its maps first."""
+        return self._workers.half_full
+
+    def set_model(self, model: Model) -> None:
+        """The next decision is this model's. Those under way are delivered first, each with its own `model`."""
+        self.model = model
+
+    def retune(self, **changes: float) -> None:
+        """From the next sample on, fields of `Tuning` have these values."""
+        tuning = self.tuning.changed(self.offset, changes)
+        if tuning != self.tuning:
+            self._cut()
+            self.tuning = tuning
+
+    def renumber(self, offset: int) -> None:
+        """After `finish`, the next sample gets this number. The clock runs on."""
+        self.tuning = replace(self.tuning, known_offset=offset, known_time=self.tuning.time_of(self.offset))
+        self.offset = offset
+
+    def finish(self) -> None:
+        """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""
+        self._cut()
+        self._workers.drain()
+
+    def _must_shed(self, samples: int) -> bool:
+        shed = self.live and self._workers.full
+        self.shed_samples += samples * shed
+        return shed

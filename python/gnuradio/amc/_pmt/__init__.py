@@ -1,0 +1,1 @@
+"""Conversions between our records and GNU Radio's polymorphic types (PMT)."""

@@ -1,0 +1,1 @@
+"""Driving a radio through SoapySDR."""

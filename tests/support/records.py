@@ -1,0 +1,30 @@
+"""Reports, maps and waterfall rows with known contents, from a radio at 100 MHz and 1 MS/s."""
+
+import numpy as np
+
+import signals
+from amclib.records.attribution import Attribution
+from amclib.records.report import NO_SAMPLES, Report, SpectrumRow
+
+
+def report(start, end, signal_id=1, frequency=100.2e6, labels=("QPSK", "FM"), **more):
+    """From `start` to `end` in seconds. The first of `labels` is the answer."""
+    probabilities = np.array([0.9, *[0.1 / (len(labels) - 1)] * (len(labels) - 1)], np.float32)
+    place = round(start * 1e6), round(end * 1e6), 1e6, -20.0, float(frequency), None
+    if signal_id is not None:
+        more |= {"signal_id": signal_id, "bandwidth": 2e4, "snr_db": 20.0}
+    return Report(labels[0], 0.9, *place, probabilities, NO_SAMPLES, labels=labels, **more)
+
+
+def attribution(of, reading="constant envelope"):
+    """Its second quarter holds all the score."""
+    scores = np.tile(np.repeat(np.float32([0, 1, 0, 0]), 1024), (2, 1))
+    segments = np.float32([[0, 1024, 0], [1024, 2048, 2], [2048, 4096, 0]])
+    return Attribution(of, "lime", "iq", of.label, signals.noise(4096), scores, segments, 0.75, reading)
+
+
+def row(number, centre=100e6, rate=1e6, size=1024, peak=0.7):
+    """40 ms of a floor at -60 dB, and one bin at -20 dB."""
+    power_db = np.full(size, -60, np.float32)
+    power_db[int(peak * size)] = -20
+    return SpectrumRow(power_db, number * 40_000, (number + 1) * 40_000, rate, float(centre), None)
