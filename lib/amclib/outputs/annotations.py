@@ -3,7 +3,7 @@
 from typing import Any
 
 from amclib.outputs.sigmf_meta import EXTENSION, GENERATOR
-from amclib.records.report import MEASUREMENTS, Report
+from amclib.records.report import IDENTIFICATION, MEASUREMENTS, Report
 from amclib.records.wording import describe_measurements
 from amclib.scan.emitters import Emitter
 
@@ -18,6 +18,7 @@ class Annotation:
     def __init__(self, first: Report) -> None:
         self.start = self.end = first.start_offset
         self._first, self._emitter = (first.signal_id, first.sample_rate, first.center_frequency), Emitter(0)
+        self._identification: dict[str, str] = {}
 
     def goes_on_in(self, report: Report) -> bool:
         signal_id, rate, centre = self._first
@@ -28,16 +29,19 @@ class Annotation:
 
     def add(self, report: Report) -> None:
         self.end = report.end_offset
+        if report.system:
+            self._identification = {key: getattr(report, key) for key in IDENTIFICATION}
         self._emitter.add(report, report.start_offset / report.sample_rate)
 
     def fields(self, sample_start: int, sample_count: int) -> dict[str, Any]:
         """inspectrum draws an annotation only with a count and both edges, and shows the comment as its tooltip."""
         (signal_id, rate, _), found = self._first, self._emitter
         half_width = (found.bandwidth or rate) / 2
-        remarks = [f"{found.confidence:.0%} sure", describe_measurements(found)]
-        own = {"confidence": round(found.confidence, 4), "signal_id": signal_id, "clipped": found.clipped or None}
+        remarks = [self._identification.get("system"), f"{found.confidence:.0%} sure", describe_measurements(found)]
+        own: dict[str, Any] = {"confidence": round(found.confidence, 4), "signal_id": signal_id}
+        own["clipped"] = found.clipped or None
         own["snr_db"] = None if signal_id is None else round(found.snr_db, 1)
-        own |= {key: getattr(found, key) for key in MEASUREMENTS}
+        own |= {key: getattr(found, key) for key in MEASUREMENTS} | self._identification
         return {
             "core:sample_start": sample_start,
             "core:sample_count": sample_count,

@@ -16,7 +16,7 @@ from amclib.files import replacing
 from amclib.outputs.losses import Losses
 from amclib.recordings.raw import RAW_TYPES
 from amclib.recordings.recording import CHUNK
-from amclib.records.report import MEASUREMENTS, Report
+from amclib.records.report import IDENTIFICATION, MEASUREMENTS, Report
 
 if TYPE_CHECKING:
     from amclib.scan.scanner import BandScanner
@@ -89,7 +89,9 @@ class _Stretch:
             "core:freq_upper_edge": best.center_frequency + half_width,
             "core:label": best.label,
             **{
-                f"amc:{key}": value for key in ("confidence", *MEASUREMENTS, "clipped") if (value := getattr(best, key))
+                f"amc:{key}": value
+                for key in ("confidence", *MEASUREMENTS, "clipped", *IDENTIFICATION)
+                if (value := getattr(best, key))
             },
         }
         header = {

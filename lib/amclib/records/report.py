@@ -1,4 +1,4 @@
-"""One decision, from which its PDU and its JSON are made. The fields carry the names of their keys."""
+"""The record of one decision. Its PDU, JSON and CSV forms use the names of its fields as keys."""
 
 import math
 from dataclasses import dataclass
@@ -44,17 +44,34 @@ class Report:
     long_pulse: float | None = None
     short_gap: float | None = None
     long_gap: float | None = None
+    tone_spacing: float | None = None
+    """Hz between neighbouring tones of MFSK."""
+    subcarrier_spacing: float | None = None
+    cyclic_prefix: float | None = None
+    """Seconds."""
+    chirp_width: float | None = None
+    chirp_duration: float | None = None
+    fm_deviation: float | None = None
+    """Hz from the carrier, at the peaks."""
+    pilot_tone: float | None = None
+    subaudible_tone: float | None = None
+    system: str | None = None
+    """The name of a catalogue's entry, where the signal is sure to belong to it."""
+    evidence: str | None = None
+    """What identified the system, in words."""
+    decoders: str | None = None
+    """Programs that decode the system, separated by commas."""
     clipped: bool | None = None
     """True where the receiver was overdriven during the span."""
     already_on: bool | None = None
     """True where it was on from the first sample of the stream or of a new tuning."""
     signal: np.ndarray | None = None
-    """All of the span, tuned and decimated, while the scanner keeps signals."""
+    """The whole span, tuned and decimated. Present only when the scanner is set to output signals."""
     signal_rate: float | None = None
     signal_frequency: float | None = None
-    """Hz, of zero in `signal`. It stays put while a signal goes on, so that the pieces of its reports join."""
+    """The frequency, in Hz, that `signal` is tuned to. It is fixed during a transmission, so that the pieces join."""
     signal_offset: int | None = None
-    """The input sample that the first of `signal` stands for."""
+    """The offset in the input stream of the first sample of `signal`."""
 
     @property
     def energy(self) -> float:
@@ -79,7 +96,16 @@ class SpectrumRow:
     start_time: float | None
 
 
-MEASUREMENTS = ("symbol_rate", "fsk_shift", "short_pulse", "long_pulse", "short_gap", "long_gap")
+class FreeText(str):
+    """In `KEYS`, marks text that keeps changing. A PDU holds it as bytes, because PMT never frees a symbol."""
+
+
+MEASUREMENTS = (
+    *("symbol_rate", "fsk_shift", "short_pulse", "long_pulse", "short_gap", "long_gap", "tone_spacing"),
+    *("subcarrier_spacing", "cyclic_prefix", "chirp_width", "chirp_duration"),
+    *("fm_deviation", "pilot_tone", "subaudible_tone"),
+)
+IDENTIFICATION = {"system": str, "evidence": FreeText, "decoders": str}
 KEYS: dict[str, type] = {
     "label": str,
     "confidence": float,
@@ -93,8 +119,10 @@ KEYS: dict[str, type] = {
     "relative_frequency": float,
     "bandwidth": float,
     "snr_db": float,
-    **dict.fromkeys(MEASUREMENTS, float),
+    **dict.fromkeys(MEASUREMENTS[:6], float),
     "clipped": bool,
     "already_on": bool,
+    **dict.fromkeys(MEASUREMENTS[6:], float),
+    **IDENTIFICATION,
 }
-"""The fields that are published as metadata, where they aren't None."""
+"""The fields that are published as metadata, where they aren't None. CSV has this order, so add new keys last."""

@@ -11,7 +11,7 @@ import pmt
 
 from amclib.errors import InputError
 from amclib.records.attribution import Attribution
-from amclib.records.report import KEYS, NO_SAMPLES, Report, SpectrumRow
+from amclib.records.report import KEYS, NO_SAMPLES, FreeText, Report, SpectrumRow
 
 from .vectors import Pmt, from_floats, from_samples, number, to_floats, to_samples
 
@@ -19,12 +19,14 @@ Labels = tuple[str, ...]
 _symbol = lru_cache(4096)(pmt.intern)
 _WRITERS: dict[type, Callable[[Any], Pmt]] = {
     str: _symbol,
+    FreeText: lambda text: pmt.init_u8vector(len(utf8 := text.encode()), list(utf8)),
     float: pmt.from_double,
     int: pmt.from_uint64,
     bool: pmt.from_bool,
 }
 _READERS: dict[type, Callable[[Pmt], Any]] = {
     str: pmt.symbol_to_string,
+    FreeText: lambda vector: bytes(pmt.u8vector_elements(vector)).decode(),
     float: number,
     int: pmt.to_uint64,
     bool: pmt.to_bool,
