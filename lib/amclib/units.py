@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 from amclib.errors import InputError
 
@@ -18,6 +19,21 @@ def parse_hertz(text: str) -> float:
     return round(value, 6)
 
 
+def _unit(value: float) -> tuple[int, str]:
+    """A power of ten, and its prefix."""
+    return next(((power, p) for power, p in ((9, "G"), (6, "M"), (3, "k")) if abs(value) >= 10**power), (0, ""))
+
+
 def format_hertz(value: float, digits: int = 3) -> str:
-    scale, prefix = next(((s, p) for s, p in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= s), (1, ""))
-    return f"{value / scale:.{digits if prefix else 0}f} {prefix}Hz"
+    power, prefix = _unit(value)
+    return f"{value / 10**power:.{digits if prefix else 0}f} {prefix}Hz"
+
+
+def format_hertz_column(values: Sequence[float], resolution_hz: float = 1e3) -> list[str]:
+    """To `resolution_hz` or finer, with as many digits as tell the values apart, down to 1 Hz."""
+    distinct = len({round(value) for value in values})
+    for step in range(int(math.log10(min(max(resolution_hz, 1), 1e3))), -1, -1):
+        texts = [format_hertz(value, max(_unit(value)[0] - step, 3)) for value in values]
+        if len(set(texts)) >= distinct:
+            break
+    return texts

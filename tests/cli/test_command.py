@@ -1,6 +1,7 @@
 """scan, classify and demo on one recording or pipe."""
 
 import csv
+import json
 import os
 import re
 import signal
@@ -12,12 +13,15 @@ from functools import partial
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 
 import commands
 import networks
 import sigmf_checks
 import signals
 from amcapp.terminal.tables import MAX_ROWS, SignalSummary
+from amclib.units import format_hertz_column, parse_hertz
 from commands import Command, objects
 from flowgraphs import wait_until
 from records import report
@@ -54,6 +58,28 @@ def test_the_table_has_one_row_for_a_sensors_bursts_and_says_what_was_inferred(r
         r"433\.9[67]\d MHz +\d+\.\d kHz +\d+ dB +CPFSK +\d+% +4 every 0\.5 s +0\.08-1\.62 +\d+ Bd, shift", row
     )
     assert "433.92 MHz" in done.stderr
+
+
+def test_the_summary_holds_the_tables_rows_for_one_file_or_several(run, tmp_path):
+    bursts = np.tile(signals.burst(signals.shifted(signals.fsk(10_000, 2, 25), 0.2), 20_000, 125_000), 4)
+    signals.noisy(0.1 * bursts, 30).tofile(tmp_path / "=bursts.cf32")
+    assert objects(run("scan", "=bursts.cf32", "--rate", "250k", "--freq", "433.92M", "--json", "--summary", "a.json"))
+    (row,) = json.loads((tmp_path / "a.json").read_text())
+    assert (row["label"], row["bursts"]) == ("CPFSK", 4) and "file" not in row and "short_gap" not in row
+    times = {"first_seen": 0.08, "last_seen": 1.62, "period": 0.5, "airtime": 0.16}
+    assert {key: row[key] for key in times} == pytest.approx(times, abs=0.01)
+    assert (row["center_frequency"], row["symbol_rate"]) == pytest.approx((433.97e6, 10e3), abs=1e3)
+    assert run("scan", "=bursts.cf32", "two.cf32", "--rate", "1M", "--jobs", "1", "--summary", "a.CSV").returncode == 0
+    with (tmp_path / "a.CSV").open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["file"], row["label"]) for row in csv.DictReader(file)]
+    assert rows == [("'=bursts.cf32", "CPFSK"), ("two.cf32", "BPSK"), ("two.cf32", "QPSK")]
+
+
+@given(st.lists(st.integers(-(10**6), 10**6), unique=True), st.sampled_from([0, 14.07e6, 1e9, 1.09e9]))
+def test_a_column_of_frequencies_tells_its_rows_apart(offsets, centre):
+    texts = format_hertz_column([centre + offset for offset in offsets])
+    assert len(set(texts)) == len(texts)
+    assert [parse_hertz(text) - centre for text in texts] == pytest.approx(offsets, abs=501)
 
 
 def test_audio_is_reported_in_the_files_own_samples_and_hertz(run, tmp_path):

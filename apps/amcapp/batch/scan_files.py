@@ -14,8 +14,10 @@ from amcapp.batch import pools
 from amcapp.batch.file_scan import Listener, Outcome, Task, scan_file
 from amcapp.outputs.results import Results, tell_collected
 from amcapp.terminal.progress import progress_bar
-from amcapp.terminal.tables import Cells, SignalSummary, emitter_cells, plain, tabulate
+from amcapp.terminal.tables import Cells, SignalSummary, emitter_rows, plain, tabulate
 from amclib.errors import InputError
+from amclib.outputs.summary import Row, summary_row, write_summary
+from amclib.scan.emitters import Emitter
 from amclib.threads import usable_cores
 
 log = logging.getLogger("amcapp")
@@ -26,8 +28,9 @@ _ROWS_AT_ONCE = 500
 def scan_files(files: list[Path], task: Task, jobs: int | None, scheduler: str | None) -> None:
     """Results come in the order of `files`. A bad one is named, the rest go on, and the exit status is then 2."""
     _check(task, scheduler)
-    failures, has_losses = 0, False
+    failures, has_losses, has_begun = 0, False, False
     rows: list[Cells] = []
+    summary: list[Row] = []
     with Results(task.writing) as results:
         if task.writing.sigmf:
             task.writing.sigmf.mkdir(exist_ok=True)
@@ -36,18 +39,23 @@ def scan_files(files: list[Path], task: Task, jobs: int | None, scheduler: str |
             shown = results.wants_table or not results.console.is_terminal
             with progress_bar("Scanning", len(files), shown) as advance:
                 for number, (file, outcome) in enumerate(zip(files, outcomes, strict=True)):
-                    if not number:
+                    if not has_begun:
                         results.begin()
+                        has_begun = True
                     name = click.format_filename(file)
                     _tell(file, outcome)
                     failures, has_losses = failures + bool(outcome.error), has_losses or outcome.has_losses
                     results.add(outcome.reports, name)
-                    rows += _rows(name, outcome) if results.wants_table else []
+                    emitters = _emitters(name, outcome) if results.wants_table or task.writing.summary else []
+                    rows += [{"File": plain(name), **row} for row in emitter_rows(emitters) if results.wants_table]
+                    summary += [summary_row(emitter, name) for emitter in emitters]
                     advance(number + 1)
         except KeyboardInterrupt:
             results.hurry()
             raise
         finally:
+            if task.writing.summary and has_begun:
+                write_summary(task.writing.summary, summary)
             for first in range(0, len(rows), _ROWS_AT_ONCE):
                 results.console.print(tabulate(rows[first : first + _ROWS_AT_ONCE]))
     if failures:
@@ -111,11 +119,11 @@ def _tell(file: Path, outcome: Outcome) -> None:
         log.error("%s", outcome.error if f"{file}" in outcome.error else f"{file}: {outcome.error}")
 
 
-def _rows(name: str, outcome: Outcome) -> list[Cells]:
+def _emitters(name: str, outcome: Outcome) -> list[Emitter]:
     summary = SignalSummary()
     summary.add(outcome.reports)
     if summary.dropped:
         log.warning("%s: %d earlier rows are left out. --json gives every report", name, summary.dropped)
     if not (outcome.reports or outcome.error):
         log.warning("%s: no signals found", name)
-    return [{"File": plain(name), **emitter_cells(emitter)} for emitter in summary.rows()]
+    return summary.rows()

@@ -66,12 +66,12 @@ def demo(seconds: float | None, seed: int, snr: float, model: str, device: str, 
 def _scored(found: "list[Emitter]", sent: "list[scenes.Emitter]") -> "RenderableType":
     from rich.text import Text
 
-    from amcapp.terminal.tables import emitter_cells, tabulate
+    from amcapp.terminal.tables import emitter_rows, tabulate
 
     rows, named = [], set()
-    for emitter in found:
+    for emitter, cells in zip(found, emitter_rows(found), strict=True):
         near = [each for each in sent if abs(CENTRE + each.frequency * RATE - emitter.center_frequency) < _SLOT]
-        truth, cells = near[0].label if near else "nothing", emitter_cells(emitter)
+        truth = near[0].label if near else "nothing"
         named |= {truth} & {emitter.label}
         verdict = Text(truth, "green" if truth == emitter.label else "red")
         rows.append({**{column: cells[column] for column in _COLUMNS}, "Truth": verdict, "Measured": cells["Measured"]})

@@ -119,9 +119,10 @@ outputs = _together(
     ),
     click.option("--sigmf", type=_file, metavar="OUT", help="Record the samples as SigMF, with annotations."),
     click.option("--annotate", is_flag=True, help="Add annotations to SOURCE itself, a SigMF recording."),
-    click.option("--overwrite", is_flag=True, help="Let --csv and --sigmf replace files."),
+    click.option("--overwrite", is_flag=True, help="Replace output files that exist."),
 )
 saving = _together(
+    click.option("--summary", type=_file, metavar="FILE", help="Write the table at the end, as .json or .csv."),
     click.option("--extract", type=_file, metavar="DIR", help="Save each signal, tuned and resampled."),
     click.option(
         "--extract-as", metavar="TYPE", help="sigmf (default), or cu8, cs8, cs16 or cf32 for URH and rtl_433."

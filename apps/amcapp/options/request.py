@@ -82,6 +82,7 @@ class Writing:
     sigmf: Path | None = None
     annotate: bool = False
     overwrite: bool = False
+    summary: Path | None = None
     extract: Path | None = None
     extract_as: str | None = None
     collect: Path | None = None
@@ -99,6 +100,11 @@ class Writing:
         if self.csv_file:
             check_output(self.csv_file, ".csv")
             refuse_to_replace([self.csv_file], self.overwrite)
+        if self.summary:
+            check_output(self.summary, ".json", ".csv")
+            refuse_to_replace([self.summary], self.overwrite)
+            if self.csv_file and self.csv_file.resolve() == self.summary.resolve():
+                raise InputError("--csv and --summary need a file each")
         if not self.extract:
             _refuse_any("needs --extract DIR", extract_as=self.extract_as)
         if self.annotate:

@@ -17,6 +17,7 @@ from amcapp.streaming import flowgraph
 from amcapp.terminal.progress import live_table, progress_bar
 from amcapp.terminal.tables import ChannelSummary, SignalSummary
 from amclib.outputs.background import Background
+from amclib.outputs.summary import summary_row, write_summary
 from amclib.records.report import Report
 from amclib.units import format_hertz
 
@@ -60,7 +61,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         def take(reports: list[Report]) -> None:
             reports = [in_file_terms(report, opened.playback) for report in reports]
             results.add(reports)
-            if results.wants_table:
+            if results.wants_table or writing.summary:
                 summary.add(reports)
 
         block.add_listener(take)
@@ -74,6 +75,10 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
             with _display(opened, is_endless, results, summary) as draw:
                 interrupted = graph.run(lambda: watch() or draw(), close_at_end=reading.duration is not None)
         finally:
+            if writing.summary and isinstance(summary, SignalSummary):
+                write_summary(writing.summary, [summary_row(emitter) for emitter in summary.rows()])
+                if summary.dropped:
+                    log.warning("%s: %d earlier rows are left out", writing.summary, summary.dropped)
             if results.wants_table:
                 results.console.print(summary.table())
     if interrupted and not is_endless:

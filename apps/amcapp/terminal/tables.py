@@ -1,5 +1,6 @@
 """Reports gathered into the rows of a table."""
 
+import math
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,7 @@ from amclib.labels import UNKNOWN
 from amclib.records.report import Report, decibels
 from amclib.records.wording import describe_measurements
 from amclib.scan.emitters import MAX_EMITTERS, Emitter, Emitters
-from amclib.units import format_hertz
+from amclib.units import format_hertz, format_hertz_column
 
 MAX_ROWS = MAX_EMITTERS
 Cells = dict[str, Text | str]
@@ -28,17 +29,28 @@ def _answer(label: str, confidence: float) -> Cells:
     return {"Label": plain(label, "dim" if label == UNKNOWN else "bold"), "Confidence": f"{confidence:.0%}"}
 
 
-def emitter_cells(emitter: Emitter) -> Cells:
+def emitter_rows(emitters: Sequence[Emitter]) -> list[Cells]:
+    """Frequencies resolve the narrowest signal, and times have three significant digits in a short recording."""
+    narrowest = min((emitter.bandwidth for emitter in emitters), default=0)
+    frequencies = format_hertz_column([emitter.center_frequency for emitter in emitters], narrowest / 2)
+    digits = max(2, 2 - math.floor(math.log10(max([1e-6, *(emitter.last_seen for emitter in emitters)]))))
+    return [
+        {
+            "Frequency": frequency,
+            "Bandwidth": format_hertz(emitter.bandwidth, 1),
+            "SNR": f"{emitter.snr_db:.0f} dB",
+            **_answer(emitter.label, emitter.confidence),
+            "Bursts": _bursts(emitter),
+            "Seen (s)": f"{emitter.first_seen:.{digits}f}-{emitter.last_seen:.{digits}f}",
+            "Measured": describe_measurements(emitter),
+        }
+        for emitter, frequency in zip(emitters, frequencies, strict=True)
+    ]
+
+
+def _bursts(emitter: Emitter) -> str:
     period = f" every {emitter.period:.3g} s" if emitter.period else ""
-    return {
-        "Frequency": format_hertz(emitter.center_frequency),
-        "Bandwidth": format_hertz(emitter.bandwidth, 1),
-        "SNR": f"{emitter.snr_db:.0f} dB",
-        **_answer(emitter.label, emitter.confidence),
-        "Bursts": f"{emitter.count}{period}" if emitter.count > 1 else "",
-        "Seen (s)": f"{emitter.first_seen:.2f}-{emitter.last_seen:.2f}",
-        "Measured": describe_measurements(emitter),
-    }
+    return f"{emitter.count}{period}" if emitter.count > 1 else ""
 
 
 def tabulate(rows: Sequence[Cells], caption: str = "") -> Table | Text:
@@ -63,7 +75,7 @@ class SignalSummary(Emitters):
     """One row for each emitter."""
 
     def table(self, most: int = MAX_ROWS) -> Table | Text:
-        rows = [emitter_cells(emitter) for emitter in self.rows(most)]
+        rows = emitter_rows(self.rows(most))
         return tabulate(rows, _caption(rows, self.dropped, "No signals found."))
 
 
@@ -100,14 +112,15 @@ class ChannelSummary:
         with self._lock:
             shares = sorted(list(self._shares.items())[-most:], key=lambda item: (item[0][0], -item[1].sums["samples"]))
         total = sum(share.sums["samples"] for _, share in shares)
+        frequencies = format_hertz_column([frequency for (frequency, _), _ in shares])
         rows: list[Cells] = [
             {
-                "Frequency": format_hertz(frequency),
+                "Frequency": frequency,
                 **_answer(label, share.sums["confidence"] / share.sums["samples"]),
                 "Share": f"{share.sums['samples'] / total:.1%}",
                 "Power": f"{decibels(share.sums['energy'] / share.sums['samples']):.0f} dB",
                 "Seen (s)": f"{share.first_seen:.2f}-{share.last_seen:.2f}",
             }
-            for (frequency, label), share in shares
+            for frequency, ((_, label), share) in zip(frequencies, shares, strict=True)
         ]
         return tabulate(rows, _caption(rows, self._dropped, "Not one whole window of samples."))

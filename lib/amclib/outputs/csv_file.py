@@ -13,6 +13,7 @@ from amclib.outputs.losses import Losses
 from amclib.records.report import KEYS, Report
 
 COLUMNS = ("file", "utc", *KEYS)
+ENCODING = "utf-8-sig"  # without a byte order mark, Excel assumes the local code page
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _ROOM = 1 << 22
 
@@ -25,18 +26,18 @@ def _cell(value: object) -> object:
     return ";".join("'" + part if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in text.split(";"))
 
 
-def _lines(rows: Iterable[Iterable[object]]) -> str:
+def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in rows)
     return text.getvalue()
 
 
 def csv_header() -> str:
-    return _lines([COLUMNS])
+    return csv_lines([COLUMNS])
 
 
 def to_csv(reports: list[Report], file: str | None = None) -> str:
-    return _lines([file, iso_time(report.start_time), *(getattr(report, key) for key in KEYS)] for report in reports)
+    return csv_lines([file, iso_time(report.start_time), *(getattr(report, key) for key in KEYS)] for report in reports)
 
 
 class CsvFile:
@@ -46,7 +47,7 @@ class CsvFile:
         refuse_to_replace([path], overwrite)
         self.losses = Losses(str(path))
         self._file, self._background = AppendingFile(path), Background(live, _ROOM)
-        self._file.append(csv_header().encode("utf-8-sig"))  # without the mark, Excel assumes a local code page
+        self._file.append(csv_header().encode(ENCODING))
 
     def add(self, reports: list[Report], file: str | None = None) -> None:
         rows = to_csv(reports, file).encode()

@@ -42,6 +42,8 @@ class Emitter:
         self.label = UNKNOWN
         self.center_frequency = self.bandwidth = self.snr_db = self.confidence = self.energy = 0.0
         self.first_seen, self.last_seen = math.inf, -math.inf
+        self.airtime = 0.0
+        """How long it was heard, without its pauses."""
         self.symbol_rate: float | None = None
         self.fsk_shift: float | None = None
         self.short_pulse: float | None = None
@@ -68,6 +70,7 @@ class Emitter:
 
     def add(self, report: Report, start: float) -> None:
         end = start + (report.end_offset - report.start_offset) / report.sample_rate
+        self.airtime += max(end - max(start, self.last_seen), 0)
         self.first_seen, self.last_seen = min(self.first_seen, start), max(self.last_seen, end)
         self._bursts.add(start, end, bool(report.already_on))
         self.signal_id, self._end_offset, self.energy = report.signal_id, report.end_offset, self.energy + report.energy
@@ -86,6 +89,7 @@ class Emitter:
     def merge(self, other: "Emitter") -> None:
         self.first_seen, self.last_seen = min(self.first_seen, other.first_seen), max(self.last_seen, other.last_seen)
         self.energy, self.clipped = self.energy + other.energy, self.clipped or other.clipped
+        self.airtime = min(self.airtime + other.airtime, self.last_seen - self.first_seen)
         self._bursts.merge(other._bursts)
         self._widen(other._cut_off_band)
         for label, sums in other._sums.items():

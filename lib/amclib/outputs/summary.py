@@ -1,0 +1,36 @@
+"""The table of emitters as data: a JSON list, or CSV."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from amclib.files import replacing
+from amclib.outputs.csv_file import ENCODING, csv_lines
+from amclib.records.report import MEASUREMENTS
+from amclib.scan.emitters import Emitter
+
+SUFFIXES = (".json", ".csv")
+COLUMNS = (
+    *("center_frequency", "bandwidth", "snr_db", "label", "confidence", "system"),
+    *("signal_id", "first_seen", "last_seen", "bursts", "period", "airtime"),
+    *MEASUREMENTS,
+    "clipped",
+)
+Row = dict[str, Any]
+
+
+def summary_row(emitter: Emitter, file: str | None = None) -> Row:
+    """What is unknown is left out. `file` names the recording, where there are several."""
+    row = {"file": file, **{key: getattr(emitter, key, None) for key in COLUMNS}}
+    row |= {"bursts": emitter.count, "clipped": emitter.clipped or None}
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def write_summary(path: Path, rows: Sequence[Row]) -> None:
+    with replacing(path) as partial:
+        if path.suffix.lower() == ".csv":
+            columns = ("file", *COLUMNS)
+            partial.write_bytes(csv_lines([columns, *(map(row.get, columns) for row in rows)]).encode(ENCODING))
+        else:
+            partial.write_text(json.dumps(rows, indent=2, default=float) + "\n")
