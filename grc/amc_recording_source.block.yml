@@ -10,8 +10,8 @@ parameters:
 - id: format
   label: Format
   dtype: enum
-  options: ["''", "'cf32'", "'cs16'", "'cs8'", "'cu8'", "'cf64'", "'cs32'", "'cu16'", "'f32'", "'s16'", "'wav'", "'sdriq'"]
-  option_labels: [From the file, cf32, cs16, cs8, cu8, cf64, cs32, cu16, Real f32, Real s16, WAV, SDRangel]
+  options: ["''", "'cf32'", "'cs16'", "'cs8'", "'cu8'", "'cf64'", "'cs32'", "'cu16'", "'sc16q11'", "'f32'", "'s16'", "'wav'", "'sdriq'"]
+  option_labels: [From the file, cf32, cs16, cs8, cu8, cf64, cs32, cu16, bladeRF SC16 Q11, Real f32, Real s16, WAV, SDRangel]
   hide: part
 - id: rate
   label: Sample Rate
@@ -44,6 +44,11 @@ parameters:
   options: [None, 'False', 'True']
   option_labels: [From the file, I and Q, Audio]
   hide: part
+- id: channel
+  label: Channel
+  dtype: int
+  default: '-1'
+  hide: ${ 'none' if channel >= 0 else 'part' }
 
 outputs:
 - domain: stream
@@ -59,10 +64,11 @@ templates:
   imports: from gnuradio import amc
   make: |-
     amc.recording_source(${path}, samp_rate=${rate} or None, center_freq=${freq} or None, format=${format},
-        start=${start}, duration=${duration} or None, swap_iq=${swap_iq}, audio=${audio})
+        start=${start}, duration=${duration} or None, swap_iq=${swap_iq}, audio=${audio},
+        channel=${channel} if ${channel} >= 0 else None)
 
 documentation: |-
-  Plays a recording once: SigMF, WAV, SDRangel, File Meta Sink, or raw samples. It reads the format, rate, frequency and time from the file, or from a name as gqrx, SDR#, SDRuno, SDR++, hackrf_transfer, rtl_433 and URH write it.
+  Plays a recording once: SigMF, WAV, SDRangel, File Meta Sink, NumPy, or raw samples. It reads the format, rate, frequency and time from the file, or from a name as gqrx, SDR#, SDRuno, SDR++, hackrf_transfer, rtl_433, URH, KiwiSDR, SatDump and SigDigger write it.
 
   Output:
     Complex samples, with rx_rate, rx_freq and rx_time tags. Audio comes at half its rate, centred on a quarter of it.
@@ -74,5 +80,6 @@ documentation: |-
     Start, Duration: the stretch to play. A duration of 0 plays to the end.
     Swap I and Q: mirrors the spectrum. Audio is then a lower sideband.
     Stereo WAV Holds: for a file whose name and channels don't show it.
+    Channel: which to play of a recording with several, from 0. Leave -1 for a recording with one.
 
 file_format: 1

@@ -1,5 +1,6 @@
 """One burst, as each program saves it."""
 
+import io
 import json
 import os
 import struct
@@ -46,6 +47,22 @@ def sdriq(data, bits, stamp):
     return header + struct.pack("<I", zlib.crc32(header)) + data
 
 
+def kiwi(data, stamps=None):
+    """The first stamp is stale, as a real receiver's is."""
+    parts = [data[start : start + 2048] for start in range(0, len(data), 2048)]
+    stamps = stamps or [7.0] + [604_799.95 + 512 * number / RATE for number in range(1, len(parts))]
+    heads = [struct.pack("<BBII", 4, 0, int(stamp) % 604_800, int(stamp % 1 * 1e9)) for stamp in stamps]
+    body = b"".join(chunk(b"kiwi", head) + chunk(b"data", part) for head, part in zip(heads, parts, strict=False))
+    return chunk(b"RIFF", wav(b"", 16)[8:-8] + body)
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+CONSOLE = f'<?xml version="1.0"?><R><Definition RadioCenterFreq="{FREQUENCY}" UTCSeconds="{TIME:.0f}"/></R>'
+SATDUMP = "2024-01-02_03-04-05_250000SPS_433920000Hz"
 AUXI = chunk(b"auxi", bytes(32) + struct.pack("<I", FREQUENCY) + bytes(128))
 S16, LIST = integers("<i2"), chunk(b"LIST", b"INFO" + chunk(b"INAM", b"odd"))
 SHARP = "SDRSharp_20240102_030405Z_433920000Hz_IQ.wav"
@@ -70,6 +87,24 @@ SAVED = [
     ("USRP-20240102_030405-433_92MHz-250KSps.complex", PAIRS.tobytes(), None),
     ("door 433.92MHz 250ksps.fc32", PAIRS.tobytes(), None),
     ("door_433.92MHz_250ksps.sc16", S16, None),
+    ("20240102T030405Z_433920000_DF0KL_iq.wav", kiwi(S16), TIME),
+    ("20240102T030405Z_433920000_iq.wav", kiwi(S16) + bytes(5000), TIME),
+    (f"{SATDUMP}.cs16", S16, TIME),
+    (f"{SATDUMP}.s16", S16, TIME),
+    (f"{SATDUMP}.s8", integers("i1"), TIME),
+    ("2024-01-02_03-04-05-250_250000SPS_433920000Hz.f32", PAIRS.tobytes(), TIME + 0.25),
+    ("sigdigger_20240102_030405Z_250000_433920000_float32_iq.raw", PAIRS.tobytes(), TIME),
+    *[("rec.wav", wav(S16, 16, chunk(b"auxi", CONSOLE.encode(code))), TIME) for code in ("utf-16", "utf-16-le")],
+    ("door_433.92MHz_250ksps.sc16q11", integers("<i2", 12), None),
+    *[
+        ("door_433.92MHz_250ksps.npy", npy(array), None)
+        for array in (
+            PAIRS.view(np.complex64),
+            PAIRS.view(np.complex64).astype(">c16")[None],
+            np.frombuffer(S16, "<i2").reshape(-1, 2),
+            PAIRS.reshape(-1, 2).T.copy(),
+        )
+    ],
     *[(SHARP, wav(S16, 16, length=length), TIME) for length in (0, 1000, 2**31, 2**32 - 1)],
 ]
 
@@ -127,6 +162,74 @@ def test_a_wav_length_that_wrapped_past_4_gb_is_mended(tmp_path):
     playback = open_recording(tmp_path / "x.wav")
     assert playback.length == 2**30 + len(IQ) and "length is wrong" in playback.notes[1]
     np.testing.assert_allclose(playback.read(2**30, len(IQ)).view(np.float32), PAIRS, atol=1e-4)
+
+
+def test_a_kiwi_file_has_its_gaps_and_reads_up_to_a_cut(tmp_path):
+    stamps = [0, *(100 + (512 * number + 25_000 * (number >= 10)) / RATE for number in range(1, 20))]
+    (path := tmp_path / "20240102T030405Z_77500_iq.wav").write_bytes(kiwi(S16, stamps)[:-1001])
+    times = [(capture.start, capture.time - TIME) for capture in open_recording(path).captures]
+    assert times == [(0, 0), (5120, pytest.approx((5120 + 25_000) / RATE, abs=1e-5))]
+    np.testing.assert_allclose(read(path).view(np.float32), PAIRS[: 2 * (20 * 512 - 251)], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "text"),
+    [
+        ("BBD_0001.C16", S16, b"sample_rate=250000\r\ncenter_frequency=433920000\r\n"),
+        ("bbd_0001.c8", integers("i1"), b"\xef\xbb\xbfCenter_Frequency = 433.92M\n\nsample_rate=250000\nlatitude=1"),
+    ],
+    ids=["C16", "c8"],
+)
+def test_a_portapack_capture_takes_its_tuning_from_the_text_file(tmp_path, name, data, text):
+    (path := tmp_path / name).write_bytes(data)
+    with pytest.raises(InputError, match="--rate"):
+        open_recording(path)
+    path.with_suffix(".TXT" if name.isupper() else ".txt").write_bytes(text)
+    assert (open_recording(path).sample_rate, open_recording(path).captures[0].frequency) == (RATE, FREQUENCY)
+    np.testing.assert_allclose(read(path).view(np.float32), PAIRS, atol=0.009)
+
+
+@pytest.mark.parametrize("format", ["", "cf32"])
+def test_a_header_is_never_read_as_samples(tmp_path, format):
+    (tmp_path / "x.bin").write_bytes(npy(IQ))
+    np.testing.assert_array_equal(read(tmp_path / "x.bin", RATE, format=format), IQ.astype(np.complex64))
+    for name, content, cause in [
+        ("x.MAT", b"MATLAB 5.0 MAT-file" + bytes(999), r"save its samples as \.npy"),
+        ("x.npy", npy(np.array([{}])), "not an array of numbers"),
+        ("x.npy", npy(IQ)[:-5], "damaged"),
+        ("x.npy", npy(np.zeros((5, 2, 128))), r"\(5, 2, 128\)"),
+        ("x.npy", npy(np.zeros(0, complex)), "no samples"),
+    ]:
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(InputError, match=cause):
+            open_recording(tmp_path / name, RATE, format=format)
+
+
+@pytest.mark.parametrize("name", ["a.sigmf-meta", "x.wav", "x.npy"])
+def test_one_of_several_channels_is_chosen(tmp_path, name):
+    channels = (IQ[:, None] * [1, -0.5, 0.25j]).astype(np.complex64)
+    write_sigmf(tmp_path, channels.tobytes(), num_channels=3)
+    soundfile.write(tmp_path / "x.wav", channels.view(np.float32), RATE, "FLOAT")
+    np.save(tmp_path / "x.npy", channels.T)
+    for channel, expected in enumerate(channels.T):
+        np.testing.assert_array_equal(read(tmp_path / name, RATE, channel=channel), expected)
+        np.testing.assert_array_equal(open_recording(tmp_path / name, RATE, channel=channel).read(7, 9), expected[7:16])
+    for channel, cause in [(None, "3 channels. Choose one with --channel, from 0 to 2"), (3, "no channel 3")]:
+        with pytest.raises(InputError, match=cause):
+            open_recording(tmp_path / name, RATE, channel=channel)
+
+
+def test_one_channel_of_audio_is_chosen(tmp_path):
+    soundfile.write(tmp_path / "x.wav", PAIRS.reshape(-1, 4), 48_000, "FLOAT")
+    with pytest.raises(InputError, match="--audio, or --iq"):
+        open_recording(tmp_path / "x.wav", channel=1)
+    recording = open_recording(tmp_path / "x.wav", audio=True, channel=3).recording
+    np.testing.assert_array_equal(recording.read(0, len(IQ)), PAIRS[3::4])
+    (tmp_path / SHARP).write_bytes(wav(S16, 16))
+    (tmp_path / "250ksps.cs16").write_bytes(S16)
+    for name in (SHARP, "250ksps.cs16"):
+        with pytest.raises(InputError, match="no channel 1"):
+            open_recording(tmp_path / name, channel=1)
 
 
 def test_rf64_reads(tmp_path):

@@ -119,6 +119,37 @@ def test_sigmf_captures_give_frequency_time_and_headers(tmp_path):
     np.testing.assert_array_equal(read(meta), IQ)
 
 
+@pytest.mark.parametrize("offset", [1000, 10**9])
+@pytest.mark.parametrize("is_absolute", [False, True], ids=["as sigmf-python", "as the specification"])
+def test_sigmf_indices_count_from_the_offset_or_from_zero(tmp_path, offset, is_absolute):
+    origin = offset * is_absolute
+    captures = [{"core:sample_start": origin + start, "core:frequency": 1e8 + start} for start in (0, 50_000)]
+    meta = write_sigmf(tmp_path, captures=captures, offset=offset)
+    meta.write_text(json.dumps(json.loads(meta.read_text()) | {"annotations": [{"core:sample_start": origin + 7000}]}))
+    playback = open_recording(meta)
+    assert [(capture.start, capture.frequency) for capture in playback.captures] == [(0, 1e8), (50_000, 1.0005e8)]
+    assert (playback.recording.annotations, playback.recording.index_origin) == (({"core:sample_start": 7000},), origin)
+
+
+@pytest.mark.parametrize(("date", "time"), [({}, 0), ({"core:datetime": "1972-06-30T23:59:60.5Z"}, 78_796_800.5)])
+def test_a_sigmf_gap_moves_the_time_on(tmp_path, date, time):
+    captures = [
+        {"core:sample_start": 0, "core:global_index": 500, **date},
+        {"core:sample_start": 10_000, "core:frequency": 1e8},
+        {"core:sample_start": 100_000, "core:global_index": 2_100_500},
+    ]
+    meta = write_sigmf(tmp_path, captures=captures)
+    assert [capture.time - time for capture in open_recording(meta).captures] == pytest.approx([0, 0.01, 2.1], abs=1e-6)
+    assert open_recording(meta, start=0.12).captures[0].time - time == pytest.approx(2.12, abs=1e-6)
+
+
+def test_only_an_optional_sigmf_extension_may_be_unknown(tmp_path):
+    known = [{"name": "amc", "version": "1.0.0", "optional": False}, {"name": "x", "version": "1", "optional": True}]
+    assert open_recording(write_sigmf(tmp_path, extensions=known)).length == len(IQ)
+    with pytest.raises(InputError, match="extension 'packed'"):
+        open_recording(write_sigmf(tmp_path, extensions=[*known, {"name": "packed", "optional": False}]))
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [

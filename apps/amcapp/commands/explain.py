@@ -25,6 +25,7 @@ def explain(
     rate: float | None,
     freq: float | None,
     format: str,
+    channel: int | None,
     output: Path | None,
     method: str,
     label: str,
@@ -64,7 +65,7 @@ def explain(
         from amclib.figures.recording import recording_sections
         from amclib.recordings.formats import open_recording
 
-        playback = open_recording(source, rate, freq, format)
+        playback = open_recording(source, rate, freq, format, channel=channel)
         with progress_bar("Reading", playback.length) as advance:
             sections = recording_sections(investigator, playback, label, signals, tuned, advance)
     pages.write_report(output, f"Why gr-amc answered as it did on {Path(source).name}", sections)

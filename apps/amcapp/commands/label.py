@@ -30,6 +30,7 @@ def label(
     rate: float | None,
     freq: float | None,
     format: str,
+    channel: int | None,
     output: Path | None,
     store: Path | None,
     model: str,
@@ -63,7 +64,7 @@ def label(
     from amclib.models.load import load_model
 
     base, journal = load_model(model, device), None if simulate else store or journal_beside(path)
-    reading = {"sample_rate": rate, "frequency": freq, "format": format}
+    reading = {"sample_rate": rate, "frequency": freq, "format": format, "channel": channel}
     examples = open_examples(path, base, journal, lambda data: data_options.filtered(data, **filters), **reading)
     loop = Loop(examples, base, published, seed, wait_for_tuning=simulate)
     try:

@@ -58,11 +58,13 @@ class _Seconds(click.FloatRange):
 
 _rate = click.option("--rate", metavar="HZ", callback=_hertz, help="Sample rate, such as 2.4M. A raw file needs it.")
 _format = click.option("--format", default="", metavar="TYPE", help="cu8, cs8, cs16, cf32, wav or another extension.")
+_channel = click.option("--channel", type=click.IntRange(0), metavar="N", help="Of a recording with several, from 0.")
 recording = _together(
     click.argument("source"),
     _rate,
     click.option("--freq", metavar="HZ", callback=_hertz, help="Centre frequency, such as 433.92M."),
     _format,
+    _channel,
 )
 band = _together(
     click.argument("sources", metavar="SOURCE...", nargs=-1, required=True),
@@ -71,6 +73,7 @@ band = _together(
         "--freq", metavar="HZ", callback=_hertz_or_range, help="Centre, such as 433.92M, or a range to sweep: 88M:108M."
     ),
     _format,
+    _channel,
 )
 reading = _together(
     click.option("--start", type=_Seconds(min_open=False), metavar="S", help="Skip this much of a recording."),

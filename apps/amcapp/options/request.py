@@ -32,6 +32,7 @@ class Reading:
     rate: float | None = None
     freq: Frequency | None = None
     format: str = ""
+    channel: int | None = None
     start: float | None = None
     duration: float | None = None
     swap_iq: bool = False
@@ -52,6 +53,7 @@ class Reading:
         """The arguments of `amc.open_source`."""
         flags = {
             "format": self.format or None,
+            "channel": self.channel,
             "start": self.start,
             "swap_iq": self.swap_iq,
             "audio": self.audio or None,
@@ -71,7 +73,7 @@ class Reading:
         flags = {"gain": self.gain, "ppm": self.ppm, "set": self.settings, "offset": self.offset}
         _refuse_any("is for radios, not recordings", **flags, dwell=self.dwell, passes=self.passes)
         part = {"start": self.start or 0, "duration": self.duration, "swap_iq": self.swap_iq, "audio": self.audio}
-        return {"rate": self.rate, "freq": self.freq, "format": self.format, **part}
+        return {"rate": self.rate, "freq": self.freq, "format": self.format, "channel": self.channel, **part}
 
 
 @dataclass(frozen=True)

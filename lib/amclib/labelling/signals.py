@@ -23,6 +23,7 @@ from amclib.errors import InputError, first_line
 from amclib.labelling.examples import Examples
 from amclib.labels import WINDOW
 from amclib.outputs.sigmf_meta import GENERATOR, META, Fields, MetaFile, pair_of
+from amclib.recordings.sigmf_files import open_sigmf
 from amclib.units import format_hertz
 
 _WINDOWS = 32
@@ -135,7 +136,7 @@ def _annotate(file: Path, entries: dict[str, Entry | None]) -> bool:
         return False
     try:
         document = json.loads(meta.read_bytes())
-        origin, annotations = int(document["global"].get("core:offset") or 0), document.get("annotations") or []
+        origin, annotations = open_sigmf(meta).index_origin, document.get("annotations") or []
         found = {json.dumps(_place(fields, origin)) for fields in annotations}
         for start, *rest in (json.loads(place) for place in entries if place not in found):
             given = zip(_PLACE, [start + origin, *rest], strict=True)

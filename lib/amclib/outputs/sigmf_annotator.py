@@ -109,7 +109,7 @@ class RecordingAnnotator(Annotator):
         except (AttributeError, TypeError) as error:
             raise InputError(f"{path}: its annotations or extensions are not lists of objects") from error
         self._metas[0].changed = False
-        origin = int(document["global"].get("core:offset") or 0)
+        origin = recording.index_origin
         self._first, self._end = origin + (playback.first_sample if playback else 0), origin + (recording.length or 0)
         self._step = playback.decimation if playback else 1 + recording.is_real
 

@@ -7,8 +7,8 @@ from datetime import datetime, timezone
 from amclib.recordings.raw import RAW_TYPES
 from amclib.units import parse_hertz
 
-WAV, SDRIQ, SIGMF = "wav", "sdriq", "sigmf"
-FORMATS = (*RAW_TYPES, WAV, SDRIQ)
+WAV, SDRIQ, SIGMF, NPY = "wav", "sdriq", "sigmf", "npy"
+FORMATS = (*RAW_TYPES, WAV, SDRIQ, NPY)
 EXTENSIONS = {
     **{name: name for name in FORMATS},
     **dict.fromkeys(["sigmf", "sigmf-meta", "sigmf-data", "sigmf.gz", "sigmf.xz", "sigmf.zip"], SIGMF),
@@ -21,6 +21,9 @@ EXTENSIONS = {
     "sc16": "cs16",
     "sc8": "cs8",
     "uc8": "cu8",
+    # PortaPack
+    "c16": "cs16",
+    "c8": "cs8",
     # URH counts the bits of I and Q together.
     "complex": "cf32",
     "complex16s": "cs8",
@@ -28,6 +31,8 @@ EXTENSIONS = {
     "complex32s": "cs16",
     "complex32u": "cu16",
 }
+UNREAD_CONTAINERS = (".mat", ".npz", ".h5", ".hdf5", ".pkl", ".ziq", ".flac", ".mp3", ".zip", ".gz", ".xz", ".zst")
+"""Files that have headers or are compressed, so that reading them as bare samples would give nonsense."""
 RTL_SDR_RATE = 2.048e6
 
 
@@ -39,6 +44,8 @@ class Convention:
     pattern: str
     format: str = ""
     audio: bool | None = None
+    always_complex: bool = False
+    """Its `.f32` and `.s16` hold I and Q, where other programs' hold real samples."""
 
 
 _STAMP = r"\d{8}_\d{6}"
@@ -52,6 +59,15 @@ CONVENTIONS = (
     Convention("SDRuno", rf"sdruno_(?P<utc>{_STAMP})z_(?P<frequency>\d+(?:\.\d+)?k?hz)", audio=False),
     Convention("SDR++", r"(?<![a-z])baseband_(?P<frequency>\d+hz)_\d\d-", audio=False),
     Convention("SDR++", r"(?<![a-z])audio_(?P<frequency>\d+hz)_\d\d-", audio=True),
+    Convention("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<frequency>\d+)_(?:.*_)?iq(?![a-z])", audio=False),
+    Convention("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<frequency>\d+)_(?:.*_)?(?:amn?|usb|cwn?|nbfm)\.wav$"),
+    Convention(
+        "SatDump",
+        r"(?P<utc>\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(?:-\d{3})?)_(?P<rate>\d+)sps_(?P<frequency>\d+)hz",
+        audio=False,
+        always_complex=True,
+    ),
+    Convention("SigDigger", rf"_(?:(?P<utc>{_STAMP})z_)?(?P<rate>\d+)_(?P<frequency>\d+)_float32_iq", "cf32"),
     Convention("URH", rf"-(?P<frequency>{_URH_NUMBER})hz-(?P<rate>{_URH_NUMBER})sps"),
     Convention("rtl_433", r"(?<![^\W_])(?<![.,])(?P<frequency>\d+(?:\.\d+)?m)_(?P<rate>\d+(?:\.\d+)?k)(?![^\W_])"),
 )
@@ -84,7 +100,9 @@ def read_name(name: str) -> Name:
         if match := re.search(convention.pattern, name):
             groups = match.groupdict()
             rate, frequency = (_hertz(groups.get(key)) for key in ("rate", "frequency"))
-            time = _utc(groups["utc"]) if "utc" in groups else None
+            time = _utc(groups.get("utc") or "")
+            if convention.always_complex and f"c{format}" in RAW_TYPES:
+                format = f"c{format}"
             return Name(convention.program, format or convention.format, convention.audio, rate, frequency, time)
     return Name("", format, None, _only_quantity(name, "sps"), _only_quantity(name, "hz"))
 
@@ -100,7 +118,8 @@ def _only_quantity(name: str, unit: str) -> float | None:
 
 
 def _utc(stamp: str) -> float | None:
+    digits = re.sub(r"\D", "", stamp)
     try:
-        return datetime.strptime(stamp, "%Y%m%d_%H%M%S").replace(tzinfo=timezone.utc).timestamp()
+        return datetime.strptime(digits.ljust(17, "0"), "%Y%m%d%H%M%S%f").replace(tzinfo=timezone.utc).timestamp()
     except ValueError:
         return None

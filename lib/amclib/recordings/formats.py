@@ -5,13 +5,24 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from amclib.errors import InputError, require_number, require_rate
-from amclib.recordings import file_meta, riff
-from amclib.recordings.conventions import EXTENSIONS, FORMATS, RTL_SDR_RATE, SDRIQ, SIGMF, WAV, Name, read_name
+from amclib.errors import InputError, require_integer, require_number, require_rate
+from amclib.recordings import file_meta, npy, portapack, riff
+from amclib.recordings.conventions import (
+    EXTENSIONS,
+    FORMATS,
+    NPY,
+    RTL_SDR_RATE,
+    SDRIQ,
+    SIGMF,
+    UNREAD_CONTAINERS,
+    WAV,
+    Name,
+    read_name,
+)
 from amclib.recordings.pipe import open_pipe
 from amclib.recordings.playback import Playback
 from amclib.recordings.raw import RAW_TYPES, open_raw
-from amclib.recordings.recording import Recording
+from amclib.recordings.recording import Capture, Recording, choose_channel
 from amclib.recordings.sdriq import open_sdriq
 
 STANDARD_INPUT = "-"
@@ -27,21 +38,28 @@ def open_recording(
     swap_iq: bool = False,
     audio: bool | None = None,
     read_header: file_meta.HeaderReader | None = None,
+    channel: int | None = None,
 ) -> Playback:
-    """`start` and `duration` are in seconds. `audio` says whether a stereo WAV file is audio or I/Q."""
+    """`start` and `duration` are in seconds. `audio` says whether a stereo WAV file is audio or I/Q.
+
+    `channel` counts from 0, and a recording with several needs it.
+    """
     file = None if path == STANDARD_INPUT else Path(path).expanduser()
     format = _known_format(format)
     sample_rate = None if sample_rate is None else require_rate("the sample rate", sample_rate)
     frequency = None if frequency is None else require_number("the frequency", frequency)
+    channel = None if channel is None else require_integer("the channel", channel, 0, 2**31)
     try:
         name = read_name(file.name) if file else Name()
-        recording = _open(file, format, name, audio, read_header)
+        recording = _open(file, format, name, audio, read_header, channel)
+        choose_channel(channel or 0, recording.channels)
         if recording.length == 0:
             raise InputError("holds no samples")
         if audio is not None and audio != recording.is_real:
             raise InputError(f"its samples are {recording.kind}, so --{'audio' if audio else 'iq'} doesn't apply")
         rate, rate_note = _settle_rate(recording, name, sample_rate, not (file or format))
         recording, frequency_note = _settle_tuning(recording, name, frequency, sample_rate)
+        recording = replace(recording, captures=_time_gaps(recording.captures, rate))
         playback = Playback.of(recording, rate, start, duration, swap_iq)
     except (InputError, OSError) as error:
         cause = error.strerror.lower() if isinstance(error, OSError) and error.strerror else error
@@ -67,6 +85,8 @@ def _own_header(file: Path) -> str:
     with file.open("rb") as opened:
         head = opened.read(file_meta.HEADER_BYTES)
     is_wav = head[:4] in riff.MAGICS and head[8:12] == b"WAVE"
+    if head.startswith(npy.MAGIC):
+        return NPY
     return WAV if is_wav else file_meta.DETACHED if file_meta.starts_header(head) else ""
 
 
@@ -76,7 +96,12 @@ def _detached_header(file: Path) -> Path | None:
 
 
 def _open(
-    file: Path | None, format: str, name: Name, audio: bool | None, read_header: file_meta.HeaderReader | None
+    file: Path | None,
+    format: str,
+    name: Name,
+    audio: bool | None,
+    read_header: file_meta.HeaderReader | None,
+    channel: int | None,
 ) -> Recording:
     if file is None:
         return open_pipe(0, format)
@@ -92,18 +117,25 @@ def _open(
         if header := _detached_header(file):
             return file_meta.open_file_meta(file, header, read_header)
     format = format or name.format
+    if format == NPY or (format in RAW_TYPES and _own_header(file) == NPY):
+        return npy.open_npy(file, audio, channel)
+    if format in ("", *RAW_TYPES) and file.suffix.lower() in UNREAD_CONTAINERS:
+        raise InputError(
+            f"a {file.suffix} file isn't read as a recording. Unpack it, or save its samples as .npy or .cf32"
+        )
     if format in RAW_TYPES:
-        return open_raw(file, format)
+        recording = open_raw(file, format)
+        return portapack.with_tuning(recording, file) if file.suffix.lower() in portapack.SUFFIXES else recording
     if format == SDRIQ:
         return open_sdriq(file)
     if format == WAV:
         from amclib.recordings.wav import open_wav
 
-        return open_wav(file, name.audio if audio is None else audio)
+        return open_wav(file, name.audio if audio is None else audio, channel)
     if format == SIGMF:
         from amclib.recordings.sigmf_files import open_sigmf
 
-        return open_sigmf(file)
+        return open_sigmf(file, channel)
     raise InputError(
         "unknown format, since the name doesn't say it. "
         "Give --format: cu8 for rtl_sdr, cs8 for hackrf_transfer, cf32 for GNU Radio, or cs16"
@@ -136,3 +168,14 @@ def _settle_tuning(recording: Recording, name: Name, given: float | None, rate: 
     if rate is not None:
         captures = [replace(capture, sample_rate=None) for capture in captures]
     return replace(recording, captures=tuple(captures)), note
+
+
+def _time_gaps(captures: tuple[Capture, ...], rate: float) -> tuple[Capture, ...]:
+    """Makes the time jump at each gap, which is how blocks learn of one. Without a date, time counts from 0."""
+    if not any(capture.lost_samples for capture in captures):
+        return captures
+    timed = [replace(captures[0], time=captures[0].time or 0.0)]
+    for capture in captures[1:]:
+        elapsed = (capture.start - timed[-1].start + capture.lost_samples) / rate
+        timed.append(replace(capture, time=capture.time or (timed[-1].time or 0.0) + elapsed))
+    return tuple(timed)

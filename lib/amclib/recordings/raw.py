@@ -20,15 +20,18 @@ class SampleType:
     component: np.dtype
     is_real: bool = False
     bits: int = 0
-    """That an integer uses, where it doesn't use all."""
+    """The width of the values, where they don't fill their integer."""
+    channels: int = 1
+    channel: int = 0
+    """Which of the interleaved `channels` is decoded."""
 
     @property
     def size(self) -> int:
-        return self.component.itemsize * (1 if self.is_real else 2)
+        return self.component.itemsize * (1 if self.is_real else 2) * self.channels
 
     def decode(self, data: bytes) -> np.ndarray:
         """The whole samples in `data`, with integers scaled to -1..1."""
-        values = np.frombuffer(data, self.component, len(data) // self.size * (1 if self.is_real else 2))
+        values = np.frombuffer(data, self.component, len(data) // self.size * self.size // self.component.itemsize)
         with np.errstate(over="ignore", invalid="ignore"):
             floats = values.astype(np.float32, copy=False)
         if self.component.kind in "iu":
@@ -36,7 +39,8 @@ class SampleType:
             if self.component.kind == "u":
                 floats -= np.float32(half - 0.5)
             floats *= np.float32(1 / half)
-        return floats if self.is_real else floats.view(np.complex64)
+        samples = floats if self.is_real else floats.view(np.complex64)
+        return np.ascontiguousarray(samples[self.channel :: self.channels])
 
     def encode(self, samples: np.ndarray) -> bytes:
         values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
@@ -52,7 +56,7 @@ RAW_TYPES = {
     prefix + name: SampleType(np.dtype(component), is_real=not prefix)
     for prefix in ("c", "")
     for name, component in _COMPONENTS.items()
-}
+} | {"sc16q11": SampleType(np.dtype("<i2"), bits=12)}
 
 
 class Segments:

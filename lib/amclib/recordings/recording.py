@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
+from amclib.errors import InputError
+
 CHUNK = 1 << 17
 ENDLESS = 1 << 62
 
 
 @dataclass(frozen=True)
 class Capture:
-    """From the file's sample `start` on, the radio was tuned so."""
+    """The radio's tuning and time from the file's sample `start` on, as in a SigMF capture segment."""
 
     start: int = 0
     frequency: float | None = None
     time: float | None = None
     sample_rate: float | None = None
     """Where it differs from the recording's."""
+    lost_samples: int = 0
+    """Missing from the file just before `start`."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,10 @@ class Recording:
     annotations: tuple[dict[str, Any], ...] = ()
     """SigMF's, with `core:sample_start` counted from the file's first sample."""
     notes: tuple[str, ...] = ()
+    channels: int = 1
+    """In the file. The reader gives one of them."""
+    index_origin: int = 0
+    """The `core:sample_start` that the SigMF file's own annotations give to its first sample."""
 
     def chunks(self, start: int = 0, count: int | None = None) -> Iterator[np.ndarray]:
         """Up to `count` samples from `start`: complex64, or float32 when it `is_real`. Nothing before them is read."""
@@ -45,3 +53,11 @@ class Recording:
 
     def read(self, start: int, count: int) -> np.ndarray:
         return np.concatenate([np.empty(0, np.float32 if self.is_real else np.complex64), *self.chunks(start, count)])
+
+
+def choose_channel(channel: int | None, channels: int) -> int:
+    if channel is None and channels > 1:
+        raise InputError(f"it has {channels} channels. Choose one with --channel, from 0 to {channels - 1}")
+    if (channel or 0) >= channels:
+        raise InputError(f"it has no channel {channel}. They count from 0, and it has {channels}")
+    return channel or 0

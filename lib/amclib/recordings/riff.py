@@ -1,15 +1,18 @@
 """What soundfile doesn't tell of a WAV file: where its samples really end, and the tuning in its `auxi` chunk."""
 
+import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import IO
+
+from amclib.recordings.recording import Capture
 
 MAGICS = (b"RIFF", b"RF64")
 _WRAP = 1 << 32
 _MOST_CHUNKS = 1000
 _ID3_BYTES = 128
+_MOST_AUXI_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,7 @@ class Layout:
     data_start: int
     data_bytes: int
     length_is_wrong: bool
-    frequency: float | None
+    capture: Capture
 
 
 def read_layout(file: IO[bytes]) -> Layout | None:
@@ -25,23 +28,30 @@ def read_layout(file: IO[bytes]) -> Layout | None:
     size = file.seek(0, 2)
     if _read(file, 0, 4) not in MAGICS:
         return None
-    chunks = {}
-    for name, start, length in _chunks(file, 12):  # noqa: B007
-        chunks[name] = start
+    found = {}
+    for name, start, length in chunks(file):
+        found[name] = start, length
         if name == b"data":
             break
     else:
         return None
-    if b"ds64" in chunks and length == _WRAP - 1:
-        length = int.from_bytes(_read(file, chunks[b"ds64"] + 8, 8), "little")
+    if b"ds64" in found and length == _WRAP - 1:
+        length = int.from_bytes(_read(file, found[b"ds64"][0] + 8, 8), "little")
     # The field is zero when the recorder was killed, and wraps past 4 GB.
     fitting = (n for n in range(length, size - start + 1, _WRAP) if _only_chunks_follow(file, start + n + n % 2, size))
     real_length = next(fitting, size - start)
-    chunks |= {name: at for name, at, _ in _chunks(file, start + real_length + real_length % 2)}
-    auxi = _read(file, chunks[b"auxi"], 36) if b"auxi" in chunks else b""
-    # SDR Console writes XML there.
-    frequency = int.from_bytes(auxi[32:], "little") if len(auxi) == 36 and b"<" not in auxi[:3:2] else 0
-    return Layout(start, real_length, real_length != length, float(frequency) or None)
+    found |= {name: (at, count) for name, at, count in chunks(file, start + real_length + real_length % 2)}
+    at, count = found.get(b"auxi", (0, 0))
+    return Layout(start, real_length, real_length != length, _capture(_read(file, at, min(count, _MOST_AUXI_BYTES))))
+
+
+def _capture(auxi: bytes) -> Capture:
+    """SDR Console writes XML in UTF-16. Other programs write two dates of 16 bytes and then the frequency."""
+    if b"<" not in auxi[:4]:
+        return Capture(frequency=float(int.from_bytes(auxi[32:36], "little")) or None)
+    numbers = dict(re.findall(rb'\b(RadioCenterFreq|UTCSeconds)="(\d{1,15})"', auxi.replace(b"\0", b"")))
+    frequency, time = (float(numbers.get(key, 0)) or None for key in (b"RadioCenterFreq", b"UTCSeconds"))
+    return Capture(0, frequency, time)
 
 
 def _read(file: IO[bytes], at: int, count: int) -> bytes:
@@ -49,9 +59,9 @@ def _read(file: IO[bytes], at: int, count: int) -> bytes:
     return file.read(count)
 
 
-def _chunks(file: IO[bytes], at: int) -> Iterator[tuple[bytes, int, int]]:
-    """Each chunk's name, and the start and the stated length of its contents."""
-    for _ in range(_MOST_CHUNKS):
+def chunks(file: IO[bytes], at: int = 12, most: int = _MOST_CHUNKS) -> Iterator[tuple[bytes, int, int]]:
+    """Each chunk's name, and the start and the stated length of its contents, at which the file then stands."""
+    for _ in range(most):
         if len(header := _read(file, at, 8)) < 8:
             return
         name, length = struct.unpack("<4sI", header)
@@ -62,6 +72,4 @@ def _chunks(file: IO[bytes], at: int) -> Iterator[tuple[bytes, int, int]]:
 def _only_chunks_follow(file: IO[bytes], at: int, size: int) -> bool:
     if at >= size or (size - at == _ID3_BYTES and _read(file, at, 3) == b"TAG"):
         return True
-    return any(
-        name.strip().isalnum() and start + length <= size for name, start, length in islice(_chunks(file, at), 1)
-    )
+    return any(name.strip().isalnum() and start + length <= size for name, start, length in chunks(file, at, most=1))

@@ -23,7 +23,7 @@ from sigmf.sigmffile import dtype_info
 
 from amclib.errors import InputError, first_line, require_integer, require_number, require_rate
 from amclib.recordings.raw import SampleType, Segments
-from amclib.recordings.recording import Capture, Recording
+from amclib.recordings.recording import Capture, Recording, choose_channel
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 MAX_META_BYTES = 256 << 20
@@ -33,11 +33,13 @@ Finder = Callable[[str], tuple[str, int]]
 """A file's name as it is really spelt, and its size."""
 
 
-def open_sigmf(path: Path) -> Recording:
+def open_sigmf(path: Path, channel: int | None = 0) -> Recording:
     try:
         if path.name.lower().endswith((META, DATA)):
             find = partial(_file_beside, path)
-            return _describe(path.name[: -len(META)] + META, find, lambda name: (path.parent / name).open("rb"))
+            return _describe(
+                path.name[: -len(META)] + META, find, lambda name: (path.parent / name).open("rb"), channel
+            )
         sizes = _archive_sizes(path)
         metas = [
             name for name in sizes if name.lower().endswith(META) and not PurePosixPath(name).name.startswith("._")
@@ -45,7 +47,10 @@ def open_sigmf(path: Path) -> Recording:
         if len(metas) != 1:
             raise InputError(f"the archive holds {len(metas)} recordings. Unpack it, and name one")
         return _describe(
-            metas[0], lambda name: (found := _member(sizes, name), sizes[found]), partial(_archive_member, path)
+            metas[0],
+            lambda name: (found := _member(sizes, name), sizes[found]),
+            partial(_archive_member, path),
+            channel,
         )
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"not a SigMF archive, or a damaged one ({first_line(error)})") from error
@@ -84,32 +89,37 @@ def _member(names: Collection[str], wanted: str) -> str:
     return found
 
 
-def _describe(meta_name: str, find: Finder, opener: Opener) -> Recording:
+def _describe(meta_name: str, find: Finder, opener: Opener, channel: int | None) -> Recording:
     meta_name, meta_bytes = find(meta_name)
     if meta_bytes > MAX_META_BYTES:
         raise InputError(f"its metadata is larger than {MAX_META_BYTES >> 20} MB")
     with opener(meta_name) as file:
         header, segments, annotations = _parse(file.read())
+    _check_extensions(header.get("core:extensions"))
     datatype = str(header.get("core:datatype")).strip().lower()
     if not _DATATYPE.fullmatch(datatype):
         raise InputError(f"core:datatype is {header.get('core:datatype')!r}, which is not a SigMF type such as cf32_le")
-    if header.get("core:num_channels", 1) != 1:
-        raise InputError(f"it has {header['core:num_channels']} channels, and only one can be read")
-    layout = dtype_info(datatype)
-    sample_type = SampleType(np.dtype(layout["component_dtype"]), not layout["is_complex"])
+    layout, channels = dtype_info(datatype), _whole(header, "core:num_channels") or 1
+    component, channel = np.dtype(layout["component_dtype"]), choose_channel(channel, channels)
+    sample_type = SampleType(component, not layout["is_complex"], channels=channels, channel=channel)
     dataset = header.get("core:dataset")
     beside = str(PurePosixPath(meta_name).parent / PurePosixPath(str(dataset)).name)
     data_name, data_bytes = find(beside if dataset else meta_name[: -len(META)] + DATA)
 
-    first = _whole(header, "core:offset")
-    segments = sorted(segments or [{}], key=lambda segment: _whole(segment, "core:sample_start"))
-    starts = [0] + [max(_whole(segment, "core:sample_start") - first, 0) for segment in segments[1:]]
+    # The specification counts indices from core:offset, and sigmf-python from 0. The first capture shows which.
+    offset = _whole(header, "core:offset")
+    segments = sorted(segments or [{"core:sample_start": offset}], key=_start)
+    first = offset if _start(segments[0]) >= offset else 0
+    starts = [0] + [_start(segment) - first for segment in segments[1:]]
     skips = [_whole(segment, "core:header_bytes") for segment in segments]
     length = max(data_bytes - sum(skips) - _whole(header, "core:trailing_bytes"), 0) // sample_type.size
     stretches = [
         (skipped + start * sample_type.size, max(min(end, length) - start, 0))
         for skipped, start, end in zip(accumulate(skips), starts, [*starts[1:], length], strict=True)
     ]
+    marked = list(map(_start, annotations))
+    if marked and (min(marked) < offset or max(marked) >= length):  # only one way of counting fits them
+        first = offset if min(marked) >= offset else 0
     rate = header.get("core:sample_rate")
     return Recording(
         f"SigMF {datatype}",
@@ -117,8 +127,10 @@ def _describe(meta_name: str, find: Finder, opener: Opener) -> Recording:
         Segments(partial(opener, data_name), sample_type, stretches),
         None if rate is None else require_rate("core:sample_rate", rate),
         sample_type.is_real,
-        tuple(map(_capture, starts, segments)),
-        tuple({**entry, "core:sample_start": _whole(entry, "core:sample_start") - first} for entry in annotations),
+        tuple(map(_capture, starts, segments, _lost_samples(segments))),
+        tuple({**entry, "core:sample_start": _start(entry) - first} for entry in annotations),
+        channels=channels,
+        index_origin=first,
     )
 
 
@@ -144,12 +156,33 @@ def _whole(fields: dict[str, Any], key: str) -> int:
     return require_integer(key, int(value) if isinstance(value, float) and value.is_integer() else value, 0, 2**63)
 
 
-def _capture(start: int, segment: dict[str, Any]) -> Capture:
+def _start(fields: dict[str, Any]) -> int:
+    return _whole(fields, "core:sample_start")
+
+
+def _check_extensions(extensions: object) -> None:
+    for entry in extensions if isinstance(extensions, list) else []:
+        if isinstance(entry, dict) and entry.get("optional") is False and entry.get("name") != "amc":
+            raise InputError(f"it needs the SigMF extension {entry.get('name')!r}, which gr-amc doesn't support")
+
+
+def _lost_samples(segments: list[dict[str, Any]]) -> Iterator[int]:
+    """Before each segment: by how much `core:global_index` has run ahead of the file since the one before."""
+    before = None
+    for segment in segments:
+        lead = _whole(segment, "core:global_index") - _start(segment) if "core:global_index" in segment else before or 0
+        yield 0 if before is None else max(lead - before, 0)
+        before = lead
+
+
+def _capture(start: int, segment: dict[str, Any], lost_samples: int) -> Capture:
     frequency, stamp = segment.get("core:frequency"), segment.get("core:datetime")
     try:
-        moment = parser.isoparse(stamp) if stamp else None
+        text, leap_seconds = re.subn(r"(?<=\d\d:\d\d:)60", "59", stamp or "")
+        moment = parser.isoparse(text) if text else None
     except (ValueError, TypeError) as error:
         raise InputError(f"core:datetime is {stamp!r}, which is not ISO 8601") from error
     # SigMF's times are in UTC, also where the Z was left off.
-    time = moment.replace(tzinfo=moment.tzinfo or tz.UTC).timestamp() if moment else None
-    return Capture(start, None if frequency is None else require_number("core:frequency", frequency), time)
+    time = moment.replace(tzinfo=moment.tzinfo or tz.UTC).timestamp() + leap_seconds if moment else None
+    frequency = None if frequency is None else require_number("core:frequency", frequency)
+    return Capture(start, frequency, time, lost_samples=lost_samples)

@@ -10,37 +10,43 @@ import numpy as np
 import soundfile
 
 from amclib.errors import InputError
-from amclib.recordings.recording import CHUNK, Capture, Recording
+from amclib.recordings.kiwi import is_kiwi, open_kiwi
+from amclib.recordings.recording import CHUNK, Capture, Recording, choose_channel
 from amclib.recordings.riff import Layout, read_layout
 
 _HIGHEST_AUDIO_RATE = 96_000
 _MOST_IQ_CORRELATION = 0.7
 
 
-def open_wav(path: Path, audio: bool | None) -> Recording:
-    """`audio` says whether two channels are audio or I and Q. None leaves that to the samples."""
+def open_wav(path: Path, audio: bool | None, channel: int | None) -> Recording:
+    """`audio` says whether the channels are audio or pairs of I and Q. None leaves that to the samples."""
     with path.open("rb") as raw:
+        if is_kiwi(raw):
+            return open_kiwi(path)
         layout = read_layout(raw)
     try:
         with _sound(path, layout) as file:
             rate, length, channels, subtype = file.samplerate, file.frames, file.channels, file.subtype
-            if channels > 2 or (channels == 1 and audio is False):
-                raise InputError(f"has {channels} channel{'s' * (channels > 1)}, but audio has one and I/Q has two")
-            gains = np.ones(1, np.float32) if channels == 1 else None if audio is False else _audio_mix(file, audio)
+            gains = _audio_gains(file, audio, channel)
     except soundfile.LibsndfileError as error:
         raise InputError(f"not a WAV file, or a damaged one ({error.error_string})") from error
+    channels //= 2 if gains is None else 1
+    pair = choose_channel(channel, channels) if gains is None else 0
 
     def reader(start: int, count: int) -> Iterator[np.ndarray]:
         with _sound(path, layout) as file:
             file.seek(start)
             while count > 0 and len(frames := file.read(min(count, CHUNK), "float32", always_2d=True)):
                 count -= len(frames)
-                yield frames.view(np.complex64)[:, 0] if gains is None else np.einsum("fc,c->f", frames, gains)
+                if gains is None:
+                    yield np.ascontiguousarray(frames.view(np.complex64)[:, pair])
+                else:
+                    yield np.einsum("fc,c->f", frames, gains)
 
     kind = f"{subtype} WAV of {'I/Q' if gains is None else 'audio'}"
     notes = ("its header's length is wrong, so all that it holds is read",) * bool(layout and layout.length_is_wrong)
-    capture = Capture(frequency=layout.frequency if layout else None)
-    return Recording(kind, length, reader, rate, gains is not None, (capture,), notes=notes)
+    capture = layout.capture if layout else Capture()
+    return Recording(kind, length, reader, rate, gains is not None, (capture,), notes=notes, channels=channels)
 
 
 class _Samples(io.RawIOBase):
@@ -73,11 +79,24 @@ def _sound(path: Path, layout: Layout | None) -> Iterator[soundfile.SoundFile]:
             yield file
 
 
-def _audio_mix(file: soundfile.SoundFile, audio: bool | None) -> np.ndarray | None:
-    """The gains that make two channels of audio one, or None for I and Q.
+def _audio_gains(file: soundfile.SoundFile, audio: bool | None, channel: int | None) -> np.ndarray | None:
+    """Each channel's share of the audio that is read, or None where the channels are pairs of I and Q."""
+    count = file.channels
+    if audio is False and count % 2:
+        raise InputError(f"has {count} channel{'s' * (count > 1)}, but I/Q takes two")
+    if audio is False:
+        return None
+    if count == 2 and ((mix := _stereo_mix(file, audio)) is None or channel is None):
+        return mix
+    if count > 2 and count % 2 == 0 and not audio:
+        if file.samplerate > _HIGHEST_AUDIO_RATE:
+            return None
+        raise InputError(f"it has {count} channels. Give --audio, or --iq if they are pairs of I and Q, and --channel")
+    return (np.arange(count) == choose_channel(channel, count)).astype(np.float32)
 
-    Receivers often save their audio twice over, or beside a silent channel. I and Q are never so.
-    """
+
+def _stereo_mix(file: soundfile.SoundFile, audio: bool | None) -> np.ndarray | None:
+    """Receivers often save the same audio on both channels, or leave one silent. I and Q are never like that."""
     frames = next((part for part in file.blocks(CHUNK, dtype="float32") if part.any()), None)
     if frames is None:
         return np.full(2, 0.5, np.float32) if audio else None

@@ -16,7 +16,7 @@ class recording_source(ChunkSource):
     """Plays a recording once, with `rx_rate`, `rx_freq` and `rx_time` tags. The arguments override what it says.
 
     `path` may be `-` for standard input. `start` and `duration` are in seconds. `audio` says whether a stereo WAV file
-    is audio or I/Q. `playback.notes` tells what was inferred.
+    is audio or I/Q. `channel` picks one of several, from 0. `playback.notes` tells what was inferred.
     """
 
     def __init__(
@@ -29,8 +29,11 @@ class recording_source(ChunkSource):
         duration: float | None = None,
         swap_iq: bool = False,
         audio: bool | None = None,
+        channel: int | None = None,
     ) -> None:
-        playback = open_recording(path, samp_rate, center_freq, format, start, duration, swap_iq, audio, read_header)
+        playback = open_recording(
+            path, samp_rate, center_freq, format, start, duration, swap_iq, audio, read_header, channel
+        )
         super().__init__("amc_recording_source", _tagged(playback))
         self.playback = playback
 
