@@ -1,3 +1,4 @@
+import itertools
 import math
 import tempfile
 import threading
@@ -134,6 +135,18 @@ class qa_classifier(gr_unittest.TestCase):
         with mock.patch.object(block.model, "decide", side_effect=MemoryError("full")), self.assertLogs("gnuradio.amc"):
             top.run()
         self.assertIsInstance(block.error, MemoryError)
+
+    def test_one_failure_loses_one_span(self):
+        block = amc.classifier(RATE)
+        decide, calls = block.model.decide, itertools.count()
+        with (
+            mock.patch.object(block.model, "decide", lambda iq: 1 / 0 if next(calls) == 0 else decide(iq)),
+            self.assertLogs("gnuradio.amc") as logs,
+        ):
+            top, (classes, _) = build(block, blocks.vector_source_c(IQ))
+            top.run(SPAN)
+        self.assertEqual((classes.num_messages(), block.error, block.losses.counts), (19, None, {"spans": 1}))
+        self.assertIn("division by zero", logs.output[0])
 
     def test_a_users_network_runs(self):
         net = networks.cnn()

@@ -6,10 +6,11 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pmt
 from gnuradio import amc, blocks, gr, gr_unittest
 
 import signals
-from flowgraphs import build, messages, paced, wait_for_more, wait_until
+from flowgraphs import build, messages, paced, tag, wait_for_more, wait_until
 from sigmf_checks import labels, validated
 
 RATE = 1e6
@@ -51,6 +52,21 @@ class qa_strain(gr_unittest.TestCase):
             found, _ = self.overload(block, 2_000_000, 2_200_000)
         covered = sum(each["end_offset"] - each["start_offset"] for each in found)
         self.assertEqual((covered + block.shed_samples, block.shed_samples > 0), (2_200_000, True))
+
+    def test_a_stuck_listener_does_not_hold_up_a_live_stream(self):
+        total, retunes = 2_000_000, [tag(start, "rx_freq", pmt.from_double(start)) for start in (50_000, 150_000)]
+        for block in (amc.classifier(RATE, live=True), amc.scanner(RATE, live=True)):
+            gate = threading.Event()
+            block.add_listener(lambda _, gate=gate: gate.wait())
+            top, _ = build(block, blocks.vector_source_c(BAND, True, 1, retunes), blocks.head(8, total))
+            with self.assertLogs("gnuradio.amc"):
+                top.start(4096)
+                try:
+                    wait_until(lambda block=block: block.engine.offset == total)
+                finally:
+                    gate.set()
+                top.wait()
+            self.assertGreater(block.shed_samples, 0)
 
     def test_a_dongles_whole_buffer_at_once_is_no_overload(self):
         for block in (amc.classifier(250e3, live=True), amc.scanner(250e3, live=True)):

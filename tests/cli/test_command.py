@@ -220,3 +220,19 @@ def test_a_table_keeps_the_latest_rows_and_says_so():
     summary = SignalSummary()
     summary.add([report(n, n + 1, n + 1, 1e6 * (n + 1)) for n in range(MAX_ROWS + 5)])
     assert summary.rows()[0].first_seen == 5 and summary.table().caption.startswith("5 earlier rows")
+
+
+@pytest.mark.parametrize("sources", [["band.cf32"], ["band.cf32", "two.cf32", "--jobs", 1]], ids=["one", "batch"])
+def test_a_lost_report_shows_in_the_exit_status(run, tmp_path, sources):
+    (tmp_path / "fails_once.py").write_text("""
+from amcapp.main import main
+from amclib.runtime.workers import Workers
+finish, faults = Workers._finish, [RuntimeError("a fault")]
+def fail_once(self, job):
+    job.error = faults.pop() if faults else None
+    finish(self, job)
+Workers._finish = fail_once
+main()
+""")
+    done = run("scan", *sources, "--rate", "1M", "--interval", 0.02, "--json", script=tmp_path / "fails_once.py")
+    assert (done.returncode, "a fault" in done.stderr, "QPSK" in done.stdout) == (1, True, True)

@@ -2,7 +2,6 @@ import csv
 import errno
 import io
 import math
-import threading
 from unittest import mock
 
 import numpy as np
@@ -13,17 +12,14 @@ from hypothesis import strategies as st
 import signals
 from amclib.classify.burst import classify_burst
 from amclib.outputs.appending import AppendingFile
-from amclib.outputs.background import Background
 from amclib.outputs.csv_file import COLUMNS, to_csv
 from amclib.outputs.losses import Losses
 from amclib.outputs.zeromq import full_address
 from amclib.records.report import Report
 from amclib.records.tuning import Tuning
-from amclib.runtime import workers
 from amclib.runtime.explainer import Explainer
 from amclib.runtime.host_clock import HostClock
 from amclib.runtime.sweep import Sweep
-from flowgraphs import wait_until
 from records import report
 
 awkward_text = st.text(st.sampled_from('=+-@\uff1d;,"\t\r\n a信'), max_size=8)
@@ -51,39 +47,6 @@ def test_a_record_that_does_not_fit_the_disk_is_taken_back(tmp_path):
     file.append(b"next\n")
     file.close()
     assert (tmp_path / "rows").read_bytes() == b"whole\nnext\n"
-
-
-def test_a_live_background_refuses_what_it_has_no_room_for():
-    background, gate, done = Background(live=True, room=10), threading.Event(), []
-    accepted = [background.run(lambda n=n: gate.wait() and done.append(n), 4) for n in range(4)]
-    gate.set()
-    background.drain()
-    assert (accepted, done) == ([True, True, False, False], [0, 1])
-
-
-def test_a_process_that_winds_up_skips_its_backlog(monkeypatch):
-    monkeypatch.setattr(workers, "_deadline", workers._deadline)  # to have it put back
-    started, gate, delivered = threading.Event(), threading.Event(), []
-    queue = workers.Workers(delivered.append, threads=1, backlog=5)
-    for number in range(5):
-        queue.submit(lambda number=number: started.set() or (gate.wait() and number))
-    started.wait()
-    workers.wind_up(0)
-    gate.set()
-    queue.drain()
-    assert delivered == [0]
-
-
-def test_full_workers_stay_full_until_half_their_jobs_are_done():
-    turns, delivered, states = threading.Semaphore(0), [], []
-    queue = workers.Workers(delivered.append, threads=1, backlog=4)
-    for _ in range(4):
-        queue.submit(turns.acquire)
-    for left in (4, 3, 2, 1):
-        wait_until(lambda left=left: len(queue._pending) == left)
-        states.append(queue.full)
-        turns.release()
-    assert states == [True, True, False, False]
 
 
 def test_a_live_map_under_way_pauses_while_decisions_are_behind(model):

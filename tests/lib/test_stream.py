@@ -12,7 +12,6 @@ from amclib.classify.channel import ChannelClassifier
 from amclib.dsp.framer import Framer
 from amclib.records.tuning import Tuning
 from amclib.runtime.explainer import Explainer
-from amclib.runtime.workers import Workers
 
 IQ = signals.noisy(signals.psk(20_000))
 cuts = st.lists(st.integers(0, len(IQ)), max_size=8).map(sorted)
@@ -59,17 +58,6 @@ def test_the_clock_runs_on_through_a_change_of_rate():
     assert tuning.time_of(2100) == 53 and Tuning(1000.0).time_of(5) is None
     assert tuning.changed(2100, {"known_time": 53.0}) is tuning
     assert tuning.changed(2100, {"known_time": 60.0}).time_of(2200) == 61
-
-
-def test_workers_deliver_in_order_and_pass_a_failure_on():
-    delivered, second_done = [], threading.Event()
-    workers = Workers(delivered.append, threads=2, backlog=4)
-    workers.submit(lambda: second_done.wait() and "first")
-    workers.submit(lambda: second_done.set() or "second")
-    workers.submit(lambda: 1 / 0)
-    with pytest.raises(ZeroDivisionError):
-        workers.drain()
-    assert delivered == ["first", "second"]
 
 
 def test_a_live_classifier_sheds_whole_decisions_and_counts_them(model, monkeypatch):

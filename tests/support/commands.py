@@ -14,7 +14,7 @@ from pathlib import Path
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     ["pytest", "amcapp.main", "amcapp.streaming.listening", "amcapp.batch.scan_files", "amcapp.outputs.sigmf"]
-    + [f"amclib.{name}" for name in ("scan.scanner", "models.load", "stream.explainer", "synth.scenes")]
+    + [f"amclib.{name}" for name in ("scan.scanner", "models.load", "runtime.explainer", "synth.scenes")]
 )
 
 

@@ -121,4 +121,4 @@ def _scan(task: Task, model: "Model", path: Path, name: str, listener: Listener 
                     if capture.time is not None and capture.time >= 0:
                         target.retune(known_time=capture.time)
                 target.feed(samples)
-    outcome.has_losses = any(output.losses.total for output in outputs)
+    outcome.has_losses = scanner.failed_spans > 0 or any(output.losses.total for output in outputs)

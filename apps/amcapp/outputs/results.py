@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Protocol
 from rich.console import Console
 
 from amcapp.options.request import STANDARD_STREAM, Writing
-from amclib.outputs.background import Background
 from amclib.outputs.csv_file import CsvFile, csv_header, to_csv
 from amclib.outputs.documents import to_json
 from amclib.outputs.losses import Losses
 from amclib.records.report import Report
+from amclib.runtime.job_queue import JobQueue
 
 if TYPE_CHECKING:
     from amclib.labelling.collection import Collection
@@ -68,7 +68,7 @@ class Results(ExitStack):
         self.console = Console(file=file, width=None if file.isatty() else _PIPED_WIDTH)
         self.wants_table = not writing.as_json and writing.csv != STANDARD_STREAM
         self._writing, self._live = writing, live
-        self._printer, self._unprinted = Background(live, _WAITING_CHARACTERS), Losses("standard output")
+        self._printer, self._unprinted = JobQueue(live, _WAITING_CHARACTERS), Losses("standard output")
         self.file_losses = [self._unprinted]
         """Of the outputs that should hold everything."""
         self._address = ""
@@ -108,7 +108,7 @@ class Results(ExitStack):
         self._printer.hurry()
 
     def _print(self, text: str, count: int) -> None:
-        if not self._printer.run(partial(self._write, text.encode(), count), len(text)):
+        if not self._printer.offer(partial(self._write, text.encode(), count), len(text)):
             self._unprinted.add(count, "reports", "its reader is too slow")
 
     def _write(self, data: bytes, count: int) -> None:

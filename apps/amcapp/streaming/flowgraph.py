@@ -87,10 +87,10 @@ class Flowgraph:
                 tick()
         finally:
             if interrupted := not ended.is_set():
-                wind_up(_LAST_REPORTS_SECONDS)
                 self.on_interrupt()
-            self.top.stop()
-            ended.wait()
+            with wind_up(_LAST_REPORTS_SECONDS):
+                self.top.stop()
+                ended.wait()
         if any(getattr(block, "error", None) for block in self._chain):  # it has logged the cause
             raise click.exceptions.Exit(1)
         return interrupted

@@ -16,9 +16,9 @@ from amcapp.startup import without_collection
 from amcapp.streaming import flowgraph
 from amcapp.terminal.progress import live_table, progress_bar
 from amcapp.terminal.tables import ChannelSummary, SignalSummary
-from amclib.outputs.background import Background
 from amclib.outputs.summary import summary_row, write_summary
 from amclib.records.report import Report
+from amclib.runtime.job_queue import JobQueue
 from amclib.units import format_hertz
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
                 results.console.print(summary.table())
     if interrupted and not is_endless:
         raise click.Abort
-    if any(losses.total for losses in results.file_losses):
+    if block.engine.failed_spans or any(losses.total for losses in results.file_losses):
         raise click.exceptions.Exit(1)
 
 
@@ -133,13 +133,13 @@ def _save_signals(block: Any, graph: flowgraph.Flowgraph, results: Results, writ
     from amclib.outputs.extraction import SIGMF, Extractor
 
     extractor = Extractor(writing.extract, writing.extract_as or SIGMF)
-    background = Background(block.live, _WAITING_SIGNAL_BYTES)
+    background = JobQueue(block.live, _WAITING_SIGNAL_BYTES)
     extractor.attach(block.engine)
     block.keep_signals = True
 
     def save(reports: list[Report]) -> None:
         size = sum(report.signal.nbytes for report in reports if report.signal is not None)
-        if reports and not background.run(partial(extractor.add, reports), size):
+        if reports and not background.offer(partial(extractor.add, reports), size):
             extractor.losses.add(len(reports), "pieces of signals", "the disk is too slow")
 
     block.add_listener(save)

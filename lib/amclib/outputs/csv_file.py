@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 
 from amclib.outputs.appending import AppendingFile, refuse_to_replace
-from amclib.outputs.background import Background
 from amclib.outputs.documents import iso_time
 from amclib.outputs.losses import Losses
 from amclib.records.report import KEYS, Report
+from amclib.runtime.job_queue import JobQueue
 
 COLUMNS = ("file", "utc", *KEYS)
 ENCODING = "utf-8-sig"  # without a byte order mark, Excel assumes the local code page
@@ -46,12 +46,12 @@ class CsvFile:
     def __init__(self, path: Path, overwrite: bool = False, live: bool = False) -> None:
         refuse_to_replace([path], overwrite)
         self.losses = Losses(str(path))
-        self._file, self._background = AppendingFile(path), Background(live, _ROOM)
+        self._file, self._background = AppendingFile(path), JobQueue(live, _ROOM)
         self._file.append(csv_header().encode(ENCODING))
 
     def add(self, reports: list[Report], file: str | None = None) -> None:
         rows = to_csv(reports, file).encode()
-        if rows and not self._background.run(partial(self._write, rows, len(reports)), len(rows)):
+        if rows and not self._background.offer(partial(self._write, rows, len(reports)), len(rows)):
             self.losses.add(len(reports), "rows", "the disk is too slow")
 
     def close(self) -> None:

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from amclib.outputs.appending import AppendingFile, refuse_to_replace
-from amclib.outputs.background import Background
 from amclib.outputs.sigmf_annotator import Annotator, Place
 from amclib.outputs.sigmf_meta import SAMPLE, MetaFile, new_capture, new_header, pair_of
 from amclib.records.tuning import Tuning
+from amclib.runtime.job_queue import JobQueue
 
 _WAITING_BYTES = 128 << 20
 _RESERVE_BYTES = 1 << 18
@@ -44,7 +44,7 @@ class Recorder(Annotator):
         refuse_to_replace(list(self._paths), overwrite)
         super().__init__(str(self._paths[1]))
         self.tuning, self.live, self.offset = tuning, live, 0
-        self._background = Background(live, _WAITING_BYTES)
+        self._background = JobQueue(live, _WAITING_BYTES)
         self._stretches: list[_Stretch] = []
         self._handled_to = 0
         self._open(*self._paths, tuning.sample_rate)
@@ -60,7 +60,7 @@ class Recorder(Annotator):
             self._write(np.ascontiguousarray(samples, SAMPLE), self.offset, self.tuning)
         elif len(samples):
             job = partial(self._write, np.array(samples, SAMPLE), self.offset, self.tuning)
-            if not self._background.run(job, samples.nbytes):
+            if not self._background.offer(job, samples.nbytes):
                 self.losses.add(len(samples), "samples", "the disk is too slow")
         self.offset += len(samples)
 

@@ -18,7 +18,8 @@ class Engine(ABC):
     """Takes samples in pieces of any size, and calls `deliver` with reports, in order, from a thread of its own.
 
     How the stream was cut into pieces never changes the reports. With `live`, samples that the workers have no room
-    for are dropped and counted, so that `feed` doesn't wait.
+    for are dropped and counted, so that `feed` doesn't wait. A span whose job fails is lost and counted, and the
+    engine goes on: see `Workers`.
     """
 
     def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, live: bool, threads: int, backlog: int) -> None:
@@ -26,7 +27,7 @@ class Engine(ABC):
         self.offset = 0
         """The number of the next sample."""
         self.shed_samples = 0
-        self._workers = Workers(deliver, threads, backlog)
+        self._workers = Workers(deliver, threads, backlog, live)
 
     @abstractmethod
     def feed(self, samples: np.ndarray) -> None:
@@ -40,6 +41,14 @@ class Engine(ABC):
     def is_behind(self) -> bool:
         """Whether decisions queue up, so that a live block should shed its maps first."""
         return self._workers.half_full
+
+    @property
+    def failed_spans(self) -> int:
+        return self._workers.failures
+
+    def on_failure(self, handler: Callable[[Exception], None]) -> None:
+        """`handler` gets each failed span's exception on a worker thread, in place of the log."""
+        self._workers.on_failure = handler
 
     def set_model(self, model: Model) -> None:
         """The next decision is this model's. Those under way are delivered first, each with its own `model`."""
@@ -59,8 +68,10 @@ class Engine(ABC):
 
     def finish(self) -> None:
         """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""
-        self._cut()
-        self._workers.drain()
+        try:
+            self._cut()
+        finally:
+            self._workers.drain()
 
     def _must_shed(self, samples: int) -> bool:
         shed = self.live and self._workers.full

@@ -50,7 +50,7 @@ class Explainer:
         if live and self.rate:  # the first map imports parts of torch, which would hold the stream up for 0.4 s
             explain(model, np.ones((1, model.window), np.complex64), self._plans[model].method, channels=self._channels)
         self.skipped = 0
-        self._workers = Workers(deliver, threads=1, backlog=2)
+        self._workers = Workers(deliver, threads=1, backlog=2, live=live)
         self._requested, self._last_offset, self._last_signal = False, -math.inf, 0
 
     def prepare(self, model: Model) -> str:

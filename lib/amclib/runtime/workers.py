@@ -1,82 +1,82 @@
-"""Jobs that run on threads and deliver their results in order."""
+"""The job queue as models use it: results are delivered in order, and one job's failure doesn't end the stream."""
 
+import logging
 import math
-import threading
 import time
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
-from threadpoolctl import threadpool_limits
-
-from amclib.threads import use_one_torch_thread
+from amclib.errors import first_line
+from amclib.runtime.job_queue import Job, JobQueue
+from amclib.threads import BlasLimit, use_one_torch_thread
 
 T = TypeVar("T")
+MOST_FAILURES_IN_A_ROW = 20
 _deadline = math.inf
 
 
-def wind_up(seconds: float) -> None:
-    """For a process that the user has interrupted: no job of any `Workers` starts later than this from now."""
+@contextmanager
+def wind_up(seconds: float) -> Iterator[None]:
+    """For after Ctrl-C: within this context, jobs not started after `seconds` are skipped."""
     global _deadline
-    _deadline = time.monotonic() + seconds
+    before, _deadline = _deadline, time.monotonic() + seconds
+    try:
+        yield
+    finally:
+        _deadline = before
 
 
-def _unless_too_late(job: Callable[[], T]) -> T | None:
-    return job() if time.monotonic() < _deadline else None
+class Workers(JobQueue, Generic[T]):
+    """Calls `deliver` with each result that isn't None.
 
+    An exception in a job or in `deliver` is counted in `failures` and passed to `on_failure`. It is also raised to the
+    caller if it is a closed pipe, if jobs keep failing with no result in between, or at `drain` if none ever gave one.
+    """
 
-class Workers(Generic[T]):
-    """At most `backlog` jobs wait or run at once. A job's exception is raised by the next `submit` or `drain`."""
+    _daemon = False  # the interpreter aborts if it ends while a thread is inside torch
 
-    def __init__(self, deliver: Callable[[T], None], threads: int, backlog: int) -> None:
-        threadpool_limits(1, "blas")  # after each small product, numpy's threads would spin on the other cores
-        self._deliver, self._backlog = deliver, backlog
-        self._pool = ThreadPoolExecutor(threads, "amc", use_one_torch_thread)
-        self._pending: deque[Future[T | None]] = deque()
-        self._changed = threading.Condition()
-        self._failure: Exception | None = None
-        self._has_filled = False
-
-    @property
-    def full(self) -> bool:
-        """It stays so until half the jobs are done. Each gap in a stream costs work, so a few long ones are best."""
-        self._has_filled = not self._has_room() or (self._has_filled and self.half_full)
-        return self._has_filled
-
-    @property
-    def half_full(self) -> bool:
-        return 2 * len(self._pending) > self._backlog
-
-    def submit(self, job: Callable[[], T]) -> None:
-        """Waits while the backlog is full."""
-        with self._changed:
-            self._changed.wait_for(self._has_room)
-            self._raise_failure()
-            future = self._pool.submit(_unless_too_late, job)
-            self._pending.append(future)
-        future.add_done_callback(self._deliver_finished)
+    def __init__(self, deliver: Callable[[T], None], threads: int, backlog: int, live: bool = False) -> None:
+        super().__init__(live, backlog, threads)
+        self._deliver, self._blas_limit = deliver, BlasLimit()
+        self.failures = self._failures_in_a_row = 0
+        self.on_failure: Callable[[Exception], None] = self._log_failure
+        self._has_delivered = False
+        self._last_error: Exception | None = None
 
     def drain(self) -> None:
-        with self._changed:
-            self._changed.wait_for(lambda: not self._pending)
-            self._raise_failure()
+        super().drain()
+        error, self._last_error = self._last_error, None
+        if error is not None and not self._has_delivered:
+            raise error
 
-    def _has_room(self) -> bool:
-        return len(self._pending) < self._backlog
+    def _enter_thread(self) -> None:
+        use_one_torch_thread()
+        self._blas_limit.hold()
 
-    def _raise_failure(self) -> None:
-        failure, self._failure = self._failure, None
-        if failure is not None:
-            raise failure
+    def _leave_thread(self) -> None:
+        self._blas_limit.release()
 
-    def _deliver_finished(self, _future: Future[T | None]) -> None:
-        with self._changed:
-            while self._pending and self._pending[0].done():
-                try:
-                    if (result := self._pending[0].result()) is not None:
-                        self._deliver(result)
-                except Exception as error:
-                    self._failure = self._failure or error
-                self._pending.popleft()
-            self._changed.notify_all()
+    def _run(self, job: Job) -> T | None:
+        return job.run() if time.monotonic() < _deadline else None
+
+    def _finish(self, job: Job) -> None:
+        try:
+            if job.error is not None:
+                raise job.error
+            if job.result is not None:
+                self._deliver(job.result)
+            if job.result:
+                self._has_delivered, self._failures_in_a_row = True, 0
+        except BrokenPipeError as error:
+            self._failure = error
+        except Exception as error:
+            self.failures, self._failures_in_a_row = self.failures + 1, self._failures_in_a_row + 1
+            self._last_error = error
+            self.on_failure(error)
+            if self._failures_in_a_row >= MOST_FAILURES_IN_A_ROW:
+                self._failure = error
+
+    def _log_failure(self, error: Exception) -> None:
+        if self.failures.bit_count() == 1:  # the 1st, 2nd, 4th and so on
+            logging.getLogger("amclib").error("a result is lost: %s. Lost so far: %d", first_line(error), self.failures)

@@ -7,7 +7,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
-from amclib.errors import require_number, require_rate
+from amclib.errors import first_line, require_number, require_rate
 from amclib.records.tuning import Tuning
 
 from .model_block import ModelBlock
@@ -39,6 +39,7 @@ class StreamBlock(ModelBlock, gr.sync_block):
         tuning = Tuning(require_rate("samp_rate", samp_rate), require_number("center_freq", center_freq))
         self._set_up(model, live, device, ports, explain)
         self.engine = make_engine(self.model, tuning, self._publish_reports, live=self.live)
+        self.engine.on_failure(lambda error: self.losses.add(1, "spans", f"a span failed ({first_line(error)})"))
         self._tuning_tracker = TuningTracker(self.engine, self.live, _SETTLING_SECONDS)
         self.message_port_register_in(_CMD)
         self.set_msg_handler(_CMD, self._handle_command)
