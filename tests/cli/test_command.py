@@ -212,7 +212,7 @@ def test_a_long_file_ends_quietly_even_if_nobody_reads(tmp_path, ending):
 
 
 def test_help_and_the_blocks_module_import_no_torch():
-    code = "import sys, amcapp.main; from gnuradio import amc; assert 'torch' not in sys.modules"
+    code = "import sys, amcapp.cli; from gnuradio import amc; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    ["pytest", "amcapp.main", "amcapp.streaming.listening", "amcapp.batch.scan_files", "amcapp.outputs.sigmf"]
+    ["pytest", "amcapp.cli", "amcapp.streaming.listening", "amcapp.batch.scan_files"]
     + [f"amclib.{name}" for name in ("scan.scanner", "models.load", "runtime.explainer", "synth.scenes")]
 )
 

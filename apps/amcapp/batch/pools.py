@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from amclib.errors import InputError, first_line
@@ -26,7 +27,7 @@ def on_processes(jobs: Iterable[Job[T]], count: int, crashed: T) -> Iterator[T]:
     waiting = deque(jobs)
     while waiting:
         yield from _until_a_crash(waiting, count)
-        if waiting:  # A crash fails every job that is under way. Alone, the first shows whether it was the cause.
+        if waiting:  # A crash fails every running job. Run the first alone, to see whether it was the cause.
             alone = deque([waiting.popleft()])
             yield from list(_until_a_crash(alone, 1)) or [crashed]
 
@@ -52,7 +53,7 @@ def on_cluster(jobs: Iterable[Job[T]], address: str, crashed: T) -> Iterator[T]:
 
 
 def _in_order(waiting: deque[Job[T]], submit: Callable[[Job[T]], Any], ahead: int) -> Iterator["Future[T]"]:
-    """Each job stays in `waiting` until the future after its own is asked for."""
+    """A job stays in `waiting` until its result has been used, so that it can be run again after a crash."""
     futures: deque[Future[T]] = deque()
     while waiting:
         while len(futures) < min(ahead, len(waiting)):
@@ -64,10 +65,21 @@ def _in_order(waiting: deque[Job[T]], submit: Callable[[Job[T]], Any], ahead: in
 def _until_a_crash(waiting: deque[Job[T]], count: int) -> Iterator[T]:
     with _processes(count) as pool:
         try:
-            for future in _in_order(waiting, lambda job: pool.submit(_run, job), _AHEAD * count):
+            for future in _in_order(waiting, partial(_submit, pool), _AHEAD * count):
                 yield future.result()
         except BrokenExecutor:
             return
+
+
+def _submit(pool: ProcessPoolExecutor, job: Job[T]) -> "Future[T]":
+    """A terminal sends Ctrl-C to the workers too. One that starts here inherits SIGINT blocked, even in its imports."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        return pool.submit(_run, job)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        return pool.submit(_run, job)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager
@@ -90,19 +102,18 @@ def _processes(count: int) -> Iterator[ProcessPoolExecutor]:
 
 def _prepare_worker() -> None:
     logging.basicConfig(format="gr-amc: %(message)s")
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to all of us, and the command passes it on
     threading.Thread(target=_end_with_the_command, daemon=True).start()
 
 
 def _end_with_the_command() -> None:
-    """After a kill -9 of it, a worker would go on for nobody."""
+    """Without this, a worker would keep running after a kill -9 of the command."""
     if command := multiprocessing.parent_process():
         command.join()
         os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _run(job: Job[T]) -> T:
-    """When the worker is told to end, the job first gets to close its files."""
+    """On SIGTERM, the job closes its files before the worker ends."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return job()

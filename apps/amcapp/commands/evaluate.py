@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 )
 @click.option("--device", default="cpu", metavar="NAME", help="cpu or cuda.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object for each model, a line each.")
+@options.overwrite
 def evaluate(
     data: str,
     models: tuple[str, ...],
@@ -35,6 +36,7 @@ def evaluate(
     confusion: list[float],
     device: str,
     as_json: bool,
+    overwrite: bool,
     **filters: Any,
 ) -> None:
     """Score models on labelled frames.
@@ -42,7 +44,7 @@ def evaluate(
     Frames that any of the models was trained on are left out.
     """
     if output:
-        options.check_output(output, ".html", ".png")
+        options.check_output(output, overwrite, ".html", ".png")
     frames = data_options.open_data(data, **filters)
 
     from amcapp.terminal.progress import progress_bar

@@ -20,6 +20,7 @@ from amclib.errors import InputError
 @click.option("--tuned", is_flag=True, help="SOURCE is one tuned channel, as for classify. Don't scan it.")
 @click.option("--min-snr", type=float, metavar="DB", help="For a data set: leave out the frames under this.")
 @options.model
+@options.overwrite
 def explain(
     source: str,
     rate: float | None,
@@ -35,17 +36,15 @@ def explain(
     min_snr: float | None,
     model: str,
     device: str,
+    overwrite: bool,
 ) -> None:
     """Draw why the model answered as it did.
 
     SOURCE is a recording, whose strongest signals are explained, or a labelled data set as for train. The report goes
     to NAME-explained.html in this folder unless -o names it.
     """
-    if output is None:
-        output = Path(f"{Path(source).stem}-explained.html")
-        if output.exists():
-            raise InputError(f"{output} exists. Name it with -o to replace it")
-    options.check_output(output, ".html", ".png")
+    output = output or Path(f"{Path(source).stem}-explained.html")
+    options.check_output(output, overwrite, ".html", ".png")
 
     with without_collection():
         from amclib.datasets.formats import frames_format

@@ -18,13 +18,16 @@ if TYPE_CHECKING:
 @click.command()
 @options.recording
 @click.option("-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="The model to write.")
-@click.option("--store", type=click.Path(dir_okay=False, path_type=Path), help="Keep the labels here, not by SOURCE.")
+@click.option(
+    "--store", type=click.Path(dir_okay=False, path_type=Path), help="Keep the labels here, and leave SOURCE as it is."
+)
 @data_options.filters
 @options.model
 @click.option("--simulate", is_flag=True, help="No window: answer each page from the data's own labels.")
 @click.option("--published", is_flag=True, help="Run the loop as it was published, for comparison.")
 @click.option("--seed", default=0, type=click.IntRange(0, 2**40), metavar="N", help="Of the pages' order.")
 @click.option("--json", "as_json", is_flag=True, help="Print the simulation's result as JSON.")
+@options.overwrite
 def label(
     source: str,
     rate: float | None,
@@ -39,6 +42,7 @@ def label(
     published: bool,
     seed: int,
     as_json: bool,
+    overwrite: bool,
     **filters: Any,
 ) -> None:
     """Label signals a page at a time, and teach them to the model.
@@ -55,7 +59,7 @@ def label(
 
         names = (Path(f"taught{f'-{number}' * (number > 1)}.safetensors") for number in count(1))
         output = output or next(name for name in names if not name.exists())
-        options.check_output(output, ".safetensors")
+        options.check_output(output, overwrite, ".safetensors")
         start_qt("gr-amc label")
 
     from amclib.datasets.journal import journal_beside
@@ -65,7 +69,9 @@ def label(
 
     base, journal = load_model(model, device), None if simulate else store or journal_beside(path)
     reading = {"sample_rate": rate, "frequency": freq, "format": format, "channel": channel}
-    examples = open_examples(path, base, journal, lambda data: data_options.filtered(data, **filters), **reading)
+    examples = open_examples(
+        path, base, journal, lambda data: data_options.filtered(data, **filters), not store, **reading
+    )
     loop = Loop(examples, base, published, seed, wait_for_tuning=simulate)
     try:
         if simulate:

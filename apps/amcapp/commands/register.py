@@ -2,10 +2,13 @@
 
 import click
 
+from amcapp import options
+
 
 @click.command()
 @click.option("--undo", is_flag=True, help="Remove what it wrote.")
-def register(undo: bool) -> None:
+@options.overwrite
+def register(undo: bool, overwrite: bool) -> None:
     """Let GNU Radio Companion find and run the blocks, however it is started.
 
     It writes a few small files in your home folder. Run it again after an update or a move.
@@ -17,7 +20,7 @@ def register(undo: bool) -> None:
     if undo:
         click.echo(f"Removed {len(Companion().unregister())} files.")
         return
-    for path in Companion().register():
+    for path in Companion().register(overwrite):
         click.echo(f"Wrote {click.format_filename(path)}")
     if unknown := Companion().unknown_blocks():
         raise InputError(f"another {unknown[0].name} comes later on GRC's block path. Remove that installation")

@@ -7,6 +7,7 @@ import click
 from amcapp import options
 from amcapp.options import data as data_options
 from amclib.errors import InputError
+from amclib.files import refuse_to_replace
 
 _BAND = "band"
 _PRESETS = ("amc", "radioml2018-like", "radcom-like", _BAND)
@@ -21,8 +22,16 @@ _HDF5 = (".h5", ".hdf5")
 @click.option("--length", type=int, metavar="SAMPLES", help="Of a frame, or of the band's recording.")
 @data_options.labels
 @click.option("--seed", default=0, show_default=True)
+@options.overwrite
 def synth(
-    output: Path, preset: str, frames: int, snr: list[float], length: int | None, labels: list[str], seed: int
+    output: Path,
+    preset: str,
+    frames: int,
+    snr: list[float],
+    length: int | None,
+    labels: list[str],
+    seed: int,
+    overwrite: bool,
 ) -> None:
     """Make a labelled data set, or a recording of a busy band.
 
@@ -32,9 +41,10 @@ def synth(
     if output.suffix.lower() not in suffixes:
         wanted = "NAME.sigmf-meta" if preset == _BAND else "NAME.npz, NAME.h5, or a folder without a dot in its name"
         raise InputError(f"{output}: the output must be {wanted}")
-    options.check_output(output, *suffixes)
-    if output.is_file() or (output.is_dir() and (output.suffix or any(output.iterdir()))):
-        raise InputError(f"{output} exists. Delete it, or choose another name")
+    if output.suffix or not output.is_dir():
+        refuse_to_replace([output, *[output.with_suffix(".sigmf-data")] * (preset == _BAND)], overwrite)
+    elif any(output.iterdir()) and not overwrite:
+        raise InputError(f"{output} exists, and is not empty. Choose another name, or allow overwriting (--overwrite)")
 
     from amcapp.terminal.progress import progress_bar
     from amclib.datasets import writers

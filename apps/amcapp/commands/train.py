@@ -35,6 +35,7 @@ _PROGRESS_STEPS = 1000
 @click.option("--window", type=int, metavar="SAMPLES", help="What the network takes at once.")
 @click.option("--scratch", is_flag=True, help="Start amc from random weights, not from the shipped model.")
 @click.option("--guided", is_flag=True, help="Attenuate the weak segments in half of the batches.")
+@options.overwrite
 def train(
     data: str | None,
     output: Path,
@@ -47,6 +48,7 @@ def train(
     window: int | None,
     scratch: bool,
     guided: bool,
+    overwrite: bool,
     **filters: Any,
 ) -> None:
     """Train a model, or add labels to one.
@@ -54,7 +56,7 @@ def train(
     DATA is a RadioML pickle, HDF5, .npz, or annotated SigMF recordings. Without it, this reruns the shipped model's
     recipe on the synthesiser, or with --from trains further there. A run that was killed resumes from its checkpoint.
     """
-    options.check_output(output, ".safetensors")
+    options.check_output(output, overwrite, ".safetensors")
     if data is None:
         _refuse(["arch", "hold_out", "input", "window", *filters], "needs DATA")
         recipe = Recipe(Recipe.epochs if epochs is None else epochs, seed, guided)

@@ -42,12 +42,16 @@ class Companion:
         found = {path.name: path.read_bytes() for path in paths if path.parent != without}
         return [path for path in our_blocks() if found.get(path.name) != path.read_bytes()]
 
-    def register(self) -> list[Path]:
+    def register(self, overwrite: bool = False) -> list[Path]:
         """Returns what it wrote: nothing, where GRC sees this installation as it is."""
         copy_blocks = self.unknown_blocks(without=self._copies)
         folders = [path for path in sys.path[1:] if os.path.isdir(path) and path not in self._places["module_paths"]]
-        if folders and (taken := [path for path in self._links if path.exists() and not _is_link(path)]):
-            raise InputError(f"{taken[0]} is in the way, and gr-amc didn't write it")
+        if (
+            folders
+            and not overwrite
+            and (taken := [path for path in self._links if path.exists() and not _is_link(path)])
+        ):
+            raise InputError(f"{taken[0]} is in the way, and gr-amc didn't write it. --overwrite replaces it")
         self.unregister()
         written = []
         if copy_blocks:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from amclib.errors import InputError
+from amclib.files import refuse_to_replace
 from amclib.units import parse_hertz
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -112,6 +113,7 @@ model = _together(
 )
 json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line, and nothing else.")
 gui = click.option("--gui", is_flag=True, help="Show the dashboard.")
+overwrite = click.option("--overwrite", is_flag=True, help="Replace output files that exist.")
 outputs = _together(
     json,
     click.option(
@@ -122,7 +124,7 @@ outputs = _together(
     ),
     click.option("--sigmf", type=_file, metavar="OUT", help="Record the samples as SigMF, with annotations."),
     click.option("--annotate", is_flag=True, help="Add annotations to SOURCE itself, a SigMF recording."),
-    click.option("--overwrite", is_flag=True, help="Replace output files that exist."),
+    overwrite,
 )
 saving = _together(
     click.option("--summary", type=_file, metavar="FILE", help="Write the table at the end, as .json or .csv."),
@@ -138,9 +140,8 @@ cluster = _together(
 )
 
 
-def check_output(path: Path, *suffixes: str) -> None:
-    """Refuse before the work starts, not after it."""
+def check_output(path: Path, overwrite: bool, *suffixes: str) -> None:
+    """Call it before the work starts."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the output's name must end in {' or '.join(suffixes)}")
-    if not path.parent.is_dir():
-        raise InputError(f"{path}: there is no folder {path.parent}")
+    refuse_to_replace([path], overwrite)

@@ -1,6 +1,6 @@
 """What `scan` or `classify` was asked to read and write, checked before anything starts."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -94,17 +94,21 @@ class Writing:
     def csv_file(self) -> Path | None:
         return None if self.csv in (None, STANDARD_STREAM) else Path(self.csv or "").expanduser()
 
-    def check(self, reading: Reading) -> None:
-        from amclib.outputs.appending import refuse_to_replace
+    def for_file(self, name: str) -> "Writing":
+        """In a batch, --sigmf and --extract are folders with an entry for each file."""
+        sigmf, extract = self.sigmf and self.sigmf / f"{name}.sigmf-meta", self.extract and self.extract / name
+        return replace(self, sigmf=sigmf, extract=extract)
+
+    def check(self, reading: Reading, live: bool = False) -> None:
+        from amclib.outputs.csv_file import columns_to_continue
 
         if self.as_json and self.csv == STANDARD_STREAM:
             raise InputError("--json takes standard output, so --csv needs a file's name")
         if self.csv_file:
-            check_output(self.csv_file, ".csv")
-            refuse_to_replace([self.csv_file], self.overwrite)
+            check_output(self.csv_file, True, ".csv")
+            columns_to_continue(self.csv_file, self.overwrite, live)
         if self.summary:
-            check_output(self.summary, ".json", ".csv")
-            refuse_to_replace([self.summary], self.overwrite)
+            check_output(self.summary, self.overwrite, ".json", ".csv")
             if self.csv_file and self.csv_file.resolve() == self.summary.resolve():
                 raise InputError("--csv and --summary need a file each")
         if not self.extract:

@@ -1,4 +1,4 @@
-"""Where a command's reports go: standard output, a CSV file and ZeroMQ."""
+"""Where a command's reports go: standard output, a CSV file, ZeroMQ and the summary."""
 
 import logging
 import os
@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING, Protocol
 
 from rich.console import Console
 
+from amcapp.interrupts import terminate_like_ctrl_c
 from amcapp.options.request import STANDARD_STREAM, Writing
 from amclib.outputs.csv_file import CsvFile, csv_header, to_csv
 from amclib.outputs.documents import to_json
 from amclib.outputs.losses import Losses
+from amclib.outputs.summary import Row, summary_row, write_summary
 from amclib.records.report import Report
 from amclib.runtime.job_queue import JobQueue
+from amclib.scan.emitters import Emitters
 
 if TYPE_CHECKING:
     from amclib.labelling.collection import Collection
@@ -33,7 +36,7 @@ class Output(Protocol):
 
 
 def in_file_terms(report: Report, playback: "Playback | None") -> Report:
-    """The blocks get a part of a file, and audio at half its rate. A user counts the file's own samples and hertz."""
+    """Converts from the stream, which may start inside the file or be decimated audio, to the file's own samples."""
     if playback is None or (playback.decimation, playback.first_sample) == (1, 0):
         return report
     first, step, relative = playback.first_sample, playback.decimation, report.relative_frequency
@@ -46,31 +49,28 @@ def in_file_terms(report: Report, playback: "Playback | None") -> Report:
     )
 
 
-def tell_collected(collection: "Collection") -> None:
-    advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
-    log.warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
-
-
 class Results(ExitStack):
     """While it is open, standard output is for results alone. What GNU Radio and drivers print goes to standard error.
 
-    The outputs that it is given to close are closed with it.
+    As an ExitStack, it also closes the command's other outputs.
     """
 
     def __init__(self, writing: Writing, live: bool = False) -> None:
         super().__init__()
         sys.stdout.flush()
-        # It stays redirected, since their buffers may be flushed as late as at exit.
+        # The redirection is never undone, since C libraries may flush their buffers as late as at exit.
         self._stdout = os.dup(1)
         os.dup2(2, 1)
-        signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # as a service is stopped
+        signal.signal(signal.SIGTERM, terminate_like_ctrl_c)
         file = self.enter_context(os.fdopen(self._stdout, "w", encoding=sys.stdout.encoding, errors="replace"))
         self.console = Console(file=file, width=None if file.isatty() else _PIPED_WIDTH)
         self.wants_table = not writing.as_json and writing.csv != STANDARD_STREAM
+        self.wants_summary = self.wants_table or bool(writing.summary)
         self._writing, self._live = writing, live
+        self._summary: list[Row] = []
         self._printer, self._unprinted = JobQueue(live, _WAITING_CHARACTERS), Losses("standard output")
         self.file_losses = [self._unprinted]
-        """Of the outputs that should hold everything."""
+        """A loss in any of these makes the exit status 1."""
         self._address = ""
         self._outputs: list[Output] = []
         self.callback(self._unprinted.flush)
@@ -84,6 +84,8 @@ class Results(ExitStack):
 
     def begin(self) -> None:
         """Call it once nothing else can be refused, so that a mistake leaves no file behind."""
+        if self._writing.summary:
+            self.callback(write_summary, self._writing.summary, self._summary)
         if self._address:
             log.warning("publishing on %s", self._address)
         if self._writing.csv == STANDARD_STREAM:
@@ -92,6 +94,28 @@ class Results(ExitStack):
             self._outputs.append(csv := CsvFile(path, self._writing.overwrite, self._live))
             self.callback(csv.close)
             self.file_losses.append(csv.losses)
+
+    def open_collection(self) -> "Collection | None":
+        if not self._writing.collect:
+            return None
+        from amclib.labelling.collection import Collection
+
+        def tell() -> None:
+            collection.losses.flush()
+            advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
+            log.warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
+
+        collection = Collection(self._writing.collect)
+        self.callback(tell)
+        return collection
+
+    def summarise(self, emitters: Emitters, file: str | None = None) -> None:
+        """Adds the emitters of one source to --summary."""
+        if emitters.dropped and (file or self._writing.summary):
+            log.warning(
+                "%s: %d earlier rows are left out. --json gives every report", file or "--summary", emitters.dropped
+            )
+        self._summary += [summary_row(emitter, file) for emitter in emitters.rows()]
 
     def add(self, reports: list[Report], file: str | None = None) -> None:
         if not reports:

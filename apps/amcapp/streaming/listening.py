@@ -4,21 +4,23 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from gnuradio import amc, blocks, gr
+from gnuradio.amc.sigmf_sink import StreamWriter
 
 from amcapp.options.request import Reading, Writing, is_radio
-from amcapp.outputs.results import Results, in_file_terms, tell_collected
+from amcapp.outputs.results import Results, in_file_terms
+from amcapp.outputs.source_files import SourceFiles
 from amcapp.startup import without_collection
 from amcapp.streaming import flowgraph
 from amcapp.terminal.progress import live_table, progress_bar
 from amcapp.terminal.tables import ChannelSummary, SignalSummary
-from amclib.outputs.summary import summary_row, write_summary
+from amclib.files import refuse_to_replace
+from amclib.outputs.sigmf_meta import pair_of
 from amclib.records.report import Report
-from amclib.runtime.job_queue import JobQueue
 from amclib.units import format_hertz
 
 if TYPE_CHECKING:
@@ -29,18 +31,16 @@ log = logging.getLogger("amcapp")
 Tick = Callable[[], None]
 Summary = SignalSummary | ChannelSummary
 SILENCE_SECONDS, LONGEST_SILENCE_SECONDS = 2.0, 10.0
-_WAITING_SIGNAL_BYTES = 64 << 20
 
 
 def listen(make_block: Callable[..., Any], summary: Summary, source: str, reading: Reading, writing: Writing) -> None:
-    if writing.sigmf:
-        from amcapp.outputs.sigmf import is_same_recording
-
-        if is_same_recording(writing.sigmf, source):
-            writing = replace(writing, sigmf=None, annotate=True)
-    writing.check(reading)
-    arguments = reading.for_radio() if is_radio(source) else reading.for_recording()
     live = is_radio(source) or reading.live
+    if writing.sigmf and _is_same_recording(writing.sigmf, source):
+        writing = replace(writing, sigmf=None, annotate=True)
+    elif writing.sigmf and not live:
+        refuse_to_replace(pair_of(writing.sigmf), writing.overwrite)
+    writing.check(reading, live)
+    arguments = reading.for_radio() if is_radio(source) else reading.for_recording()
     with Results(writing, live) as results:
         opened = amc.open_source(source, **arguments)
         is_endless = opened.playback is None or opened.playback.recording.length is None
@@ -61,13 +61,19 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         def take(reports: list[Report]) -> None:
             reports = [in_file_terms(report, opened.playback) for report in reports]
             results.add(reports)
-            if results.wants_table or writing.summary:
+            if results.wants_summary:
                 summary.add(reports)
 
         block.add_listener(take)
-        _save_signals(block, graph, results, writing)
-        _save_sigmf(block, graph, results, writing, source, opened)
+        files = SourceFiles(results, writing, source, opened.playback, block.engine, results.open_collection())
+        block.add_listener(files.add)
+        block.keep_signals = bool(writing.extract or writing.collect)
+        results.file_losses += files.losses
         results.begin()
+        if files.recorder:
+            graph.tap(StreamWriter(files.recorder))
+            if live:
+                log.warning("recording to %s", files.recorder.path)
         for note in opened.playback.notes if opened.playback else [_what_is_heard(opened, reading)]:
             log.warning("%s", note)
         watch = _Watchdog(opened.block) if opened.live else lambda: None
@@ -75,12 +81,14 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
             with _display(opened, is_endless, results, summary) as draw:
                 interrupted = graph.run(lambda: watch() or draw(), close_at_end=reading.duration is not None)
         finally:
-            if writing.summary and isinstance(summary, SignalSummary):
-                write_summary(writing.summary, [summary_row(emitter) for emitter in summary.rows()])
-                if summary.dropped:
-                    log.warning("%s: %d earlier rows are left out", writing.summary, summary.dropped)
+            if isinstance(summary, SignalSummary):
+                results.summarise(summary)
             if results.wants_table:
                 results.console.print(summary.table())
+        if files.annotator and not interrupted:
+            files.annotator.mark_complete()
+    if files.extractor:
+        log.warning("saved %d signals in %s", files.extractor.saved, writing.extract)
     if interrupted and not is_endless:
         raise click.Abort
     if block.engine.failed_spans or any(losses.total for losses in results.file_losses):
@@ -104,49 +112,9 @@ def _dashboard(source: str, opened: "Source", reading: Reading) -> "amc.dashboar
     return open_dashboard(f"gr-amc: {click.format_filename(source)}", min(max(one_pass, 10), 600))
 
 
-def _save_sigmf(
-    block: Any, graph: flowgraph.Flowgraph, results: Results, writing: Writing, source: str, opened: "Source"
-) -> None:
-    if not (writing.sigmf or writing.annotate):
-        return
-    from gnuradio.amc.sigmf_sink import StreamWriter
-
-    from amcapp.outputs.sigmf import open_sigmf_output
-    from amclib.outputs.sigmf_recorder import Recorder
-    from amclib.records.tuning import Tuning
-
-    tuning = Tuning(opened.samp_rate, opened.center_freq)
-    files = open_sigmf_output(source, opened.playback, tuning, writing.sigmf, writing.overwrite, block.live)
-    if isinstance(files, Recorder):
-        graph.tap(StreamWriter(files))
-    block.add_listener(files.add)
-    results.callback(files.close)
-    results.file_losses.append(files.losses)
-
-
-def _save_signals(block: Any, graph: flowgraph.Flowgraph, results: Results, writing: Writing) -> None:
-    if writing.collect:
-        graph.subscribe(collector := amc.collector(str(writing.collect)), "signal")
-        results.callback(tell_collected, collector.collection)
-    if not writing.extract:
-        return
-    from amclib.outputs.extraction import SIGMF, Extractor
-
-    extractor = Extractor(writing.extract, writing.extract_as or SIGMF)
-    background = JobQueue(block.live, _WAITING_SIGNAL_BYTES)
-    extractor.attach(block.engine)
-    block.keep_signals = True
-
-    def save(reports: list[Report]) -> None:
-        size = sum(report.signal.nbytes for report in reports if report.signal is not None)
-        if reports and not background.offer(partial(extractor.add, reports), size):
-            extractor.losses.add(len(reports), "pieces of signals", "the disk is too slow")
-
-    block.add_listener(save)
-    results.callback(lambda: log.warning("saved %d signals in %s", len(extractor.paths), writing.extract))
-    results.callback(extractor.close)
-    results.callback(background.drain)
-    results.file_losses.append(extractor.losses)
+def _is_same_recording(out: Path, source: str) -> bool:
+    given = Path(source).expanduser()
+    return given.is_file() and any(path.exists() and path.samefile(given) for path in pair_of(out))
 
 
 def _display(opened: "Source", is_endless: bool, results: Results, summary: Summary) -> AbstractContextManager[Tick]:

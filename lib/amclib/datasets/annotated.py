@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from amclib.datasets.annotation_labels import entry_in, journal_key, journalled_places
 from amclib.datasets.annotations import Stretch, read_stretches, sigmf_recordings
 from amclib.datasets.dataset import MAX_FRAMES, DataSet, new_dataset
+from amclib.datasets.journal import journal_beside, read_journal
 from amclib.datasets.keys import content_keys
 from amclib.errors import InputError
 from amclib.recordings.playback import Playback
@@ -17,15 +19,20 @@ _KEY_SAMPLES = 4096
 
 
 def read_annotated(path: Path) -> DataSet:
-    stretches = [stretch for file in sigmf_recordings(path) for stretch in read_stretches(file)]
-    labelled = [stretch for stretch in stretches if stretch.label]
+    """Only the labels that a person gave, changed or reviewed. A label file beside it overrides the annotations."""
+    saved, root = read_journal(journal_beside(path)), path if path.is_dir() else path.parent
+    places = [] if path.is_dir() else journalled_places(saved, path.name)
+    stretches = [stretch for file in sigmf_recordings(path) for stretch in read_stretches(file, places)]
+    entries = [saved.get(journal_key(each, root), entry_in(each)) if saved else entry_in(each) for each in stretches]
+    labelled = [(each, entry.label) for each, entry in zip(stretches, entries, strict=True) if entry and entry.reviewed]
     if not labelled:
         raise InputError(
-            f"{path}: none of its {len(stretches)} annotations has a core:label. Add them with gr-amc label"
+            f"{path}: none of its {len(stretches)} annotations has a core:label that a person gave or reviewed. "
+            "Label them with gr-amc label"
         )
-    data = frames_of(path, labelled, [stretch.label for stretch in labelled])
-    unlabelled = (f"{len(stretches) - len(labelled)} annotations have no label",) * (len(labelled) < len(stretches))
-    return replace(data, notes=data.notes + unlabelled)
+    data = frames_of(path, [stretch for stretch, _ in labelled], [label for _, label in labelled])
+    note = f"{len(stretches) - len(labelled)} annotations have no label, or only a model's unreviewed guess"
+    return replace(data, notes=data.notes + (note,) * (len(labelled) < len(stretches)))
 
 
 def frames_of(path: Path, stretches: Sequence[Stretch], labels: Sequence[str]) -> DataSet:
@@ -54,7 +61,7 @@ def frames_of(path: Path, stretches: Sequence[Stretch], labels: Sequence[str]) -
 
 
 def _key_of(playback: Playback) -> np.uint64:
-    """From its samples, so that a copy or a renamed file is the same recording."""
+    """A hash of its middle samples, so that a copy or a renamed file counts as the same recording."""
     middle = max((playback.length or 0) - _KEY_SAMPLES, 0) // 2
     key: np.uint64 = content_keys(playback.read(middle, _KEY_SAMPLES)[None])[0]
     return key

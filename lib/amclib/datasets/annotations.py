@@ -1,7 +1,10 @@
 """The stretches of recordings that SigMF annotations mark."""
 
 import math
+from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +80,8 @@ def sigmf_recordings(path: Path) -> list[Path]:
     return sorted(found)
 
 
-def read_stretches(file: Path) -> list[Stretch]:
+def read_stretches(file: Path, places: Sequence[dict[str, Any]] = ()) -> list[Stretch]:
+    """`places` stand in for annotations where the recording has none."""
     try:
         playback = open_recording(file)
     except InputError as error:
@@ -85,16 +89,17 @@ def read_stretches(file: Path) -> list[Stretch]:
             raise
         playback = open_recording(file, 1)  # only frequency edges need it
     try:
-        return [stretch_of(file, playback, fields) for fields in playback.recording.annotations]
+        return [stretch_of(file, playback, fields) for fields in playback.recording.annotations or places]
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 
 
 def stretch_of(file: Path, playback: Playback, fields: dict[str, Any]) -> Stretch:
     start = max(fields["core:sample_start"], 0) // playback.decimation
-    capture = next(capture for capture in reversed(playback.captures) if capture.start <= start)
+    following = bisect_right(playback.captures, start, key=attrgetter("start"))
+    capture = playback.captures[following - 1]
     # Without a count it runs to the end of its capture, as the standard has it.
-    end = next((capture.start for capture in playback.captures if capture.start > start), playback.length or 0)
+    end = playback.captures[following].start if following < len(playback.captures) else playback.length or 0
     if fields.get("core:sample_count") is not None:
         end = start + int(require_number("core:sample_count", fields["core:sample_count"], 0)) // playback.decimation
     if end > (playback.length or 0) + 1 or start > end:

@@ -25,7 +25,7 @@ def frames_format(path: Path) -> str:
 
 
 def open_dataset(path: str | PathLike[str]) -> DataSet:
-    """Its labelled frames, with the labels that `gr-amc label` saved beside it in place of its own."""
+    """Its labelled frames, with the reviewed labels that `gr-amc label` saved beside it in place of its own."""
     file = Path(path).expanduser()
     if not file.exists():
         raise InputError(f"{file}: no such file or folder")
@@ -35,7 +35,8 @@ def open_dataset(path: str | PathLike[str]) -> DataSet:
         return read_annotated(file)
     data, journal = read_frames(file), journal_beside(file)
     if saved := read_journal(journal):
-        entries = [saved.get(data.key_text(row)) for row in range(len(data))]
+        reviewed = {key: entry for key, entry in saved.items() if entry and entry.reviewed}
+        entries = [reviewed.get(data.key_text(row)) for row in range(len(data))]
         names = [entry.label if entry else data.labels[own] for entry, own in zip(entries, data.classes, strict=True)]
         note = f"{sum(entry is not None for entry in entries):,} of its labels come from {journal.name}"
         data = replace(data.relabelled(names), notes=(*data.notes, note))
@@ -46,7 +47,7 @@ def open_dataset(path: str | PathLike[str]) -> DataSet:
         raise InputError(
             f"{file}: its frames have no labels. An .npz keeps them in `label`, and gr-amc label adds them"
         )
-    return replace(labelled, notes=(*data.notes, f"{len(data) - len(labelled):,} frames have no label"))
+    return replace(labelled, notes=(*data.notes, f"{len(data) - len(labelled):,} frames have no reviewed label"))
 
 
 def read_frames(file: Path) -> DataSet:

@@ -1,15 +1,18 @@
-"""Labels in a file of JSON lines that only grows, so that a kill can cost at most the line that was being written."""
+"""The label file: an append-only journal of JSON lines, so that a kill costs at most the line being written."""
 
 import json
+import logging
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from amclib.errors import InputError
+from amclib.errors import InputError, first_line
 
 FORMAT_VERSION = 1
 USER, MODEL = "user", "model"
+_START = b'{"format_version": '
 
 
 class Entry(NamedTuple):
@@ -32,21 +35,35 @@ def read_journal(path: Path) -> dict[str, Entry | None]:
     entries: dict[str, Entry | None] = {}
     for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], 1):
         try:
-            document = json.loads(line)
+            entries |= _parse(json.loads(line)) if line.strip() else {}
         except (ValueError, RecursionError) as error:
-            if line.strip().endswith(b"]]}") or not b'{"'.startswith(line.strip()[:2]):
-                raise InputError(f"{path}: line {number} is not JSON. Mend or delete that line") from error
-            continue  # blank, or cut short by a kill
-        try:
-            if document["format_version"] > FORMAT_VERSION:
-                raise InputError(
-                    f"{path}: its format is version {document['format_version']}, which needs a newer gr-amc"
-                )
-            for key, *given in document["labels"]:
-                entries[key] = Entry(str(given[0]), *given[1:]) if given else None
-        except (TypeError, KeyError) as error:
-            raise InputError(f"{path}: line {number} holds no labels. Mend or delete that line") from error
+            if not _is_cut_short(line):
+                raise InputError(f"{path}: line {number}: {first_line(error)}. Mend or delete that line") from error
+            logging.getLogger("amclib").warning("%s: line %d is cut short, so its labels are left out", path, number)
     return entries
+
+
+def _parse(document: Any) -> dict[str, Entry | None]:
+    match document:
+        case {"format_version": int(version)} if version > FORMAT_VERSION:
+            raise InputError(f"its format is version {version}, which needs a newer gr-amc")
+        case {"format_version": int(), "labels": list(rows)}:
+            return dict(map(_parse_row, rows))
+    raise InputError("it holds no labels")
+
+
+def _parse_row(row: Any) -> tuple[str, Entry | None]:
+    match row:
+        case [str(key)]:
+            return key, None
+        case [str(key), str() | int() as label, "user" | "model" as by, *rest] if rest in ([], [True], [False]):
+            return key, Entry(str(label), by, *map(bool, rest))
+    raise InputError(f'{json.dumps(row)[:200]} is not [key, label, "user" or "model", true or false]')
+
+
+def _is_cut_short(line: bytes) -> bool:
+    """Whether a kill could have left it: it starts as ours do, and has no closing brace outside its strings."""
+    return _START.startswith(line[: len(_START)]) and b"}" not in re.sub(rb'"(?:[^"\\]|\\.?)*"?', b"", line)
 
 
 def append_to_journal(path: Path, changes: Changes) -> None:

@@ -11,8 +11,15 @@ from numpy.lib import format as npy
 from amclib.errors import require_integer
 from amclib.files import replacing
 from amclib.labels import split_pair
-from amclib.outputs.appending import refuse_to_replace
-from amclib.outputs.sigmf_meta import SAMPLE, new_capture, new_header, pair_of, write_meta, write_recording
+from amclib.outputs.sigmf_meta import (
+    SAMPLE,
+    new_annotation,
+    new_capture,
+    new_header,
+    pair_of,
+    write_meta,
+    write_recording,
+)
 from amclib.synth.scenes import BAND, Scene
 
 _RECORDINGS_PER_LABEL = 10
@@ -64,16 +71,14 @@ def write_hdf5(path: Path, frames: Frames) -> None:
 def write_recordings(folder: Path, frames: Frames, rate: float) -> None:
     """Several recordings for each label, since a split keeps a recording whole. No piece may span two labels."""
     folder.mkdir(exist_ok=True)
+    for earlier in folder.glob(f"frames_{'[0-9]' * 8}.sigmf-[md][ea]ta"):  # an earlier set would mix with this one
+        earlier.unlink()
     step, first = -(-len(frames.classes) // len(frames.labels) // _RECORDINGS_PER_LABEL), 0
     for piece in frames.pieces:
         for part in np.split(piece, range(step, len(piece), step)):
             annotations = [
-                {
-                    "core:sample_start": number * frames.length,
-                    "core:sample_count": frames.length,
-                    "core:label": frames.labels[frames.classes[first + number]],
-                    "amc:snr_db": float(frames.snr_db[first + number]),
-                }
+                new_annotation(number * frames.length, frames.length, snr_db=float(frames.snr_db[first + number]))
+                | {"core:label": frames.labels[frames.classes[first + number]]}
                 for number in range(len(part))
             ]
             write_recording(folder / f"frames_{first:08d}", part, new_header(rate), [new_capture(0, 0)], annotations)
@@ -82,18 +87,17 @@ def write_recordings(folder: Path, frames: Frames, rate: float) -> None:
 
 def write_band(path: Path, snr_db: float, seed: int, length: int | None) -> None:
     """The test source's busy band, with the truth as annotations."""
-    refuse_to_replace(list(pair_of(path)), overwrite=False)
     scene = Scene(BAND, snr_db, seed)
     length = require_integer("length", scene.period if length is None else length, 1, 1 << 34)
     annotations = [
-        {
-            "core:sample_start": first + emitter.start,
-            "core:sample_count": min(emitter.end, length - first) - emitter.start,
-            "core:freq_lower_edge": _BAND_CENTRE + (emitter.frequency - emitter.bandwidth / 2) * _BAND_RATE,
-            "core:freq_upper_edge": _BAND_CENTRE + (emitter.frequency + emitter.bandwidth / 2) * _BAND_RATE,
-            "core:label": emitter.label,
-            "amc:snr_db": round(emitter.snr_db, 1),
-        }
+        new_annotation(
+            first + emitter.start,
+            min(emitter.end, length - first) - emitter.start,
+            _BAND_CENTRE + emitter.frequency * _BAND_RATE,
+            emitter.bandwidth * _BAND_RATE,
+            snr_db=round(emitter.snr_db, 1),
+        )
+        | {"core:label": emitter.label}
         for first in range(0, length, scene.period)
         for emitter in scene.emitters
         if first + emitter.start < length

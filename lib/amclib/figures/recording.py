@@ -11,7 +11,7 @@ from amclib.figures.case import Investigator
 from amclib.figures.pages import Section
 from amclib.recordings.formats import Playback
 from amclib.records.report import Report
-from amclib.records.tuning import Tuning
+from amclib.runtime.playing import first_tuning, play
 from amclib.scan.scanner import BandScanner
 from amclib.units import format_hertz
 
@@ -31,13 +31,8 @@ def recording_sections(
         for key in heapq.nsmallest(len(strongest) - most, strongest, key=lambda k: strongest[k].energy):
             del strongest[key]
 
-    engine = (ChannelClassifier if tuned else BandScanner)(investigator.model, Tuning(playback.sample_rate), keep)
-    for samples, capture in playback.pieces():
-        if capture:
-            engine.retune(center_frequency=capture.frequency or 0.0)
-        engine.feed(samples)
-        progress(engine.offset)
-    engine.finish()
+    engine = (ChannelClassifier if tuned else BandScanner)(investigator.model, first_tuning(playback), keep)
+    play(playback, engine, progress=progress)
     reports = sorted(strongest.values(), key=lambda report: -report.energy)
     return [_section(investigator, report, label) for report in reports] or [Section("No signals found", [])]
 

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import os
 import uuid
 from collections import Counter
 from datetime import datetime, timezone
@@ -13,16 +12,17 @@ from pathlib import Path
 import numpy as np
 
 from amclib.errors import InputError, first_line, require_number
+from amclib.files import make_folder
 from amclib.labels import UNKNOWN
 from amclib.outputs.losses import Losses
-from amclib.outputs.sigmf_meta import GENERATOR, META, new_capture, new_header, pair_of, write_recording
+from amclib.outputs.sigmf_meta import GENERATOR, META, new_annotation, new_capture, new_header, pair_of, write_recording
 from amclib.records.report import Report
 
 MAX_CONFIDENCE, BUDGET_MB = 0.8, 500.0
 _MOST_SAMPLES = 1 << 15
 _META_BYTES = 4096
-# After this many of one emitter, or of one kind of signal at any frequency, each as many again take ten times as long.
-_FREE = {"emitter": 16, "kind": 96}
+# For variety, each such quota of one emitter, or of one kind of signal at any frequency, cuts its sampling tenfold.
+_QUOTA = {"emitter": 16, "kind": 96}
 _MOST_KEYS = 100_000
 Key = tuple[str, int, int | str]
 
@@ -47,12 +47,7 @@ class Collection:
         if not str(folder).strip():
             raise InputError("the collector needs a folder")
         self.folder, self.losses = Path(folder).expanduser(), losses or Losses("collector")
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder}: can't be made a folder ({error.strerror})") from error
-        if not os.access(self.folder, os.W_OK):
-            raise InputError(f"{folder}: the folder is read-only")
+        make_folder(self.folder)
         self.saved, self.is_full = 0, False
         self._used = sum(file.stat().st_size for file in self.folder.glob("*.sigmf-*"))
         self._kept = Counter(key for file in self.folder.glob(f"*{META}") for key in _keys_in(file))
@@ -76,7 +71,7 @@ class Collection:
         if len(self._passed_over) > _MOST_KEYS:
             self._passed_over.clear()
         self._passed_over[key] += 1
-        return bool(self._passed_over[key] >= 10 ** min(self._kept[key] // _FREE[key[0]], 9))
+        return bool(self._passed_over[key] >= 10 ** min(self._kept[key] // _QUOTA[key[0]], 9))
 
     def _save(self, report: Report, signal: np.ndarray, guess: str, keys: list[Key]) -> None:
         rate = report.signal_rate or report.sample_rate
@@ -90,12 +85,13 @@ class Collection:
             message = "%s has reached its budget of %g MB, so collecting stops"
             logging.getLogger("amclib").warning(message, self.folder, self._budget / 1e6)
             return
-        fields = {"core:sample_start": 0, "core:sample_count": len(samples), "core:generator": GENERATOR}
-        fields |= {"amc:guess": guess, "amc:confidence": round(report.confidence, 4)}
-        if report.bandwidth is not None and report.snr_db is not None:
-            fields["core:freq_lower_edge"] = round(report.center_frequency - report.bandwidth / 2, 1)
-            fields["core:freq_upper_edge"] = round(report.center_frequency + report.bandwidth / 2, 1)
-            fields["amc:snr_db"] = round(report.snr_db, 1)
+        own = {
+            "guess": guess,
+            "confidence": round(report.confidence, 4),
+            "snr_db": report.snr_db and round(report.snr_db, 1),
+        }
+        fields = new_annotation(0, len(samples), report.center_frequency, report.bandwidth, **own)
+        fields["core:generator"] = GENERATOR
         time = None if report.start_time is None else report.start_time + first / rate
         frequency = report.center_frequency if report.signal_frequency is None else report.signal_frequency
         name = f"{datetime.now(timezone.utc):%Y%m%dT%H%M%S}_{report.center_frequency:.0f}Hz_{uuid.uuid4().hex[:8]}"
@@ -128,4 +124,4 @@ def _keys_in(file: Path) -> list[Key]:
         low, high = fields.get("core:freq_lower_edge", centre - half), fields.get("core:freq_upper_edge", centre + half)
         return _keys((low + high) / 2, high - low, fields["amc:guess"])
     except (ValueError, LookupError, TypeError, AttributeError, OSError):
-        return []  # not one of ours, and no reason to stop a radio
+        return []  # another program's file, which counts towards no quota

@@ -1,4 +1,4 @@
-"""What there is to label, and where its labels are kept."""
+"""The examples to label, and the journal that keeps their labels."""
 
 import os
 from collections.abc import Mapping
@@ -25,12 +25,16 @@ class Examples:
             raise InputError(f"{journal} can't be written. Name another file for the labels with --store")
         self.data, self.journal = data.in_memory_if_small(), journal
         self.given: dict[int, Entry] = {}
-        """The labels from earlier."""
+        """The labels that earlier runs saved."""
         if journal and (saved := read_journal(journal)):
             self.given = {row: entry for row in range(len(data)) if (entry := saved.get(self.key(row)))}
 
     def key(self, row: int) -> str:
         return self.data.key_text(row)
+
+    def true_labels(self) -> np.ndarray:
+        """The data's own, for a simulation. `unknown` stands for none."""
+        return np.asarray(np.array(self.data.labels)[self.data.classes])
 
     def samples(self, row: int) -> np.ndarray:
         samples: np.ndarray = self.data.read(np.array([row]))[0]

@@ -6,47 +6,27 @@ the annotations. The journal is deleted when they hold all of it, and is read ag
 
 import json
 import logging
-import os
 from collections import defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from amclib.datasets.annotated import frames_of
+from amclib.datasets.annotation_labels import PLACE, entry_in, journal_key, place_of, set_label
 from amclib.datasets.annotations import Stretch
 from amclib.datasets.dataset import DataSet, new_dataset
-from amclib.datasets.journal import MODEL, USER, Entry, append_to_journal, read_journal
+from amclib.datasets.journal import Entry, append_to_journal, read_journal
 from amclib.errors import InputError, first_line
 from amclib.labelling.examples import Examples
-from amclib.labels import WINDOW
-from amclib.outputs.sigmf_meta import GENERATOR, META, Fields, MetaFile, pair_of
-from amclib.recordings.sigmf_files import open_sigmf
+from amclib.labels import UNKNOWN, WINDOW
+from amclib.outputs.sigmf_meta import EDGES, Fields, edit_annotations, writable_meta
 from amclib.units import format_hertz
 
 _WINDOWS = 32
-_PLACE = ("core:sample_start", "core:sample_count", "core:freq_lower_edge", "core:freq_upper_edge")
-_BY, _REVIEWED, _GUESS = "amc:labelled_by", "amc:reviewed", "amc:guess"
-
-
-def _place(fields: Fields, origin: int = 0) -> list[float | None]:
-    return [(fields.get(_PLACE[0]) or 0) - origin, *(fields.get(key) for key in _PLACE[1:])]
-
-
-def journalled_places(journal: Path, name: str) -> list[Fields]:
-    """The signals that an earlier scan of the recording found."""
-    keys = (json.loads(key) for key in read_journal(journal) if key.startswith("["))
-    return [dict(zip(_PLACE, place, strict=True)) for owner, *place in keys if owner == name]
-
-
-def _entry_in(stretch: Stretch) -> Entry | None:
-    """A label that a scan wrote is only a guess. Any other program's counts as the user's."""
-    fields = stretch.fields
-    if not stretch.label or (_BY not in fields and fields.get("core:generator") == GENERATOR):
-        return None
-    return Entry(stretch.label, MODEL if fields.get(_BY) == MODEL else USER, fields.get(_REVIEWED) is not False)
 
 
 def _busiest_windows(stretch: Stretch) -> np.ndarray:
@@ -57,7 +37,7 @@ def _busiest_windows(stretch: Stretch) -> np.ndarray:
 
 
 def as_examples(path: Path, stretches: list[Stretch]) -> DataSet:
-    """A frame for each, with its annotation's label. A short one is repeated, which leaves its pooled embedding."""
+    """One frame for each. A short signal is repeated to fill it, which doesn't change its mean embedding."""
 
     def fetch(numbers: np.ndarray) -> np.ndarray:
         return np.stack([np.resize(_busiest_windows(stretches[number]), _WINDOWS * WINDOW) for number in numbers])
@@ -67,25 +47,29 @@ def as_examples(path: Path, stretches: list[Stretch]) -> DataSet:
 
 
 class Signals(Examples):
-    """`data` is `as_examples` of the stretches, or a part of that."""
+    """`data` is `as_examples` of the stretches, or a subset. Without `annotate`, labels stay in the journal."""
 
-    def __init__(self, data: DataSet, stretches: list[Stretch], journal: Path | None, are_new: bool) -> None:
+    def __init__(
+        self, data: DataSet, stretches: list[Stretch], journal: Path | None, are_new: bool, annotate: bool
+    ) -> None:
         self._root = data.path if data.path.is_dir() else data.path.parent
-        self._all, self._stretches = stretches, [stretches[number] for number in data.numbers]
+        self._stretches = [stretches[number] for number in data.numbers]
+        self._playbacks = {each.file: each.playback for each in stretches if annotate}
+        """Of the recordings whose annotations may be changed."""
         super().__init__(data, journal)
         saved = read_journal(journal) if journal else {}
         for row, stretch in enumerate(self._stretches if journal else []):
-            if self.key(row) not in saved and (entry := _entry_in(stretch)):
+            if self.key(row) not in saved and (entry := entry_in(stretch)):
                 self.given[row] = entry
-        self._unrecorded = [self._key_of(stretch) for stretch in stretches if are_new]
-        self._mover, self._is_all_moved = ThreadPoolExecutor(1, "amc-annotations"), True
+        self._unrecorded = [journal_key(stretch, self._root) for stretch in stretches if are_new]
+        self._mover, self._is_all_moved = ThreadPoolExecutor(1, "amc-annotations"), annotate
         self._mover.submit(self._move, saved)
 
-    def _key_of(self, stretch: Stretch) -> str:
-        return json.dumps([stretch.file.relative_to(self._root).as_posix(), *_place(stretch.fields)])
-
     def key(self, row: int) -> str:
-        return self._key_of(self._stretches[row])
+        return journal_key(self._stretches[row], self._root)
+
+    def true_labels(self) -> np.ndarray:
+        return np.array([each.label if each and each.reviewed else UNKNOWN for each in map(entry_in, self._stretches)])
 
     def samples(self, row: int) -> np.ndarray:
         return super().samples(row)[: self._stretches[row].tuned_length // WINDOW * WINDOW]
@@ -94,7 +78,7 @@ class Signals(Examples):
         stretch = self._stretches[row]
         fields, parts = stretch.fields, []
         if stretch.band is not None:
-            low, high = (fields[key] for key in _PLACE[2:])
+            low, high = (fields[key] for key in EDGES)
             parts += [format_hertz((low + high) / 2), f"{format_hertz(abs(high - low), 1)} wide"]
         parts += [] if np.isnan(stretch.snr_db) else [f"{stretch.snr_db:.0f} dB"]
         return ", ".join([*parts, stretch.file.name])
@@ -117,47 +101,34 @@ class Signals(Examples):
             self.journal.unlink(missing_ok=True)
 
     def _move(self, changes: Mapping[str, Entry | None]) -> None:
-        by_file: defaultdict[str, dict[str, Entry | None]] = defaultdict(dict)
+        by_file: defaultdict[Path, dict[str, Entry | None]] = defaultdict(dict)
         was_all_moved, self._is_all_moved = self._is_all_moved, False
         for key, entry in changes.items():
             name, *place = json.loads(key) if key.startswith("[") else [""]
-            by_file[name][json.dumps(place)] = entry
-        ours = {stretch.file.relative_to(self._root).as_posix() for stretch in self._all} if changes else set()
-        moved = [name in ours and _annotate(self._root / name, entries) for name, entries in by_file.items()]
+            by_file[self._root / name][json.dumps(place)] = entry
+        moved = [self._annotate(file, entries) for file, entries in by_file.items()]
         self._is_all_moved = was_all_moved and all(moved)
 
-
-def _annotate(file: Path, entries: dict[str, Entry | None]) -> bool:
-    """Returns whether the recording could take them. An archive, a read-only file and any other format can't."""
-    meta = (file if file.suffix.lower() == META else pair_of(file)[0]).resolve()
-    if not file.suffix.lower().startswith(".sigmf-") or not (
-        os.access(meta, os.W_OK) and os.access(meta.parent, os.W_OK)
-    ):
-        return False
-    try:
-        document = json.loads(meta.read_bytes())
-        origin, annotations = open_sigmf(meta).index_origin, document.get("annotations") or []
-        found = {json.dumps(_place(fields, origin)) for fields in annotations}
-        for start, *rest in (json.loads(place) for place in entries if place not in found):
-            given = zip(_PLACE, [start + origin, *rest], strict=True)
-            annotations.append(
-                {key: value for key, value in given if value is not None} | {"core:generator": GENERATOR}
-            )
-        for fields in annotations:
-            if (place := json.dumps(_place(fields, origin))) in entries:
-                _set_label(fields, entries[place])
-        written = MetaFile(meta, {**document, "annotations": annotations})
-        written.save(*written.snapshot())
-    except (OSError, ValueError, InputError) as error:
-        logging.getLogger("amclib").warning("%s: its labels stay in the journal (%s)", meta, first_line(error))
-        return False
-    return True
+    def _annotate(self, file: Path, entries: dict[str, Entry | None]) -> bool:
+        """Returns whether the recording took them. An archive, a read-only file and any other format can't."""
+        try:
+            origin, meta = self._playbacks[file].recording.index_origin, writable_meta(file)
+        except (KeyError, InputError):
+            return False
+        try:
+            edit_annotations(meta, partial(_with_labels, entries, origin))
+        except (OSError, InputError) as error:
+            logging.getLogger("amclib").warning("%s: its labels stay in the journal (%s)", meta, first_line(error))
+            return False
+        return True
 
 
-def _set_label(fields: Fields, entry: Entry | None) -> None:
-    if _BY not in fields and "core:label" in fields:
-        fields.setdefault(_GUESS, fields["core:label"])
-    for key in ("core:label", _BY, _REVIEWED):
-        fields.pop(key, None)
-    if entry is not None:
-        fields |= {"core:label": entry.label, _BY: entry.by, _REVIEWED: entry.reviewed}
+def _with_labels(entries: dict[str, Entry | None], origin: int, annotations: list[Fields]) -> list[Fields]:
+    found = {json.dumps(place_of(fields, origin)) for fields in annotations}
+    for start, *rest in (json.loads(place) for place in entries if place not in found):
+        given = zip(PLACE, [start + origin, *rest], strict=True)
+        annotations.append({key: value for key, value in given if value is not None})
+    for fields in annotations:
+        if (place := json.dumps(place_of(fields, origin))) in entries:
+            set_label(fields, entries[place])
+    return annotations

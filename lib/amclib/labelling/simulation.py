@@ -16,10 +16,9 @@ _CURVE_SAMPLE = 5000
 
 def simulate(loop: Loop, on_progress: Callable[[int], None] = lambda _: None) -> dict[str, Any]:
     """Reviews every page. The first has no proposals, so all of it counts against the model."""
-    data = loop.examples.data
-    truth = np.array(data.labels)[data.classes]
+    data, truth = loop.examples.data, loop.examples.true_labels()
     if (truth == UNKNOWN).any():
-        raise InputError(f"{data.path}: {(truth == UNKNOWN).sum()} of its examples have no label to answer with")
+        raise InputError(f"{data.path}: {(truth == UNKNOWN).sum()} of its examples have no reviewed label")
     rng, pages, curve, offer = np.random.default_rng(0), 0, [], None
 
     def right_in_rest() -> float:

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from amclib.errors import InputError, require_integer
 from amclib.files import replacing
 from amclib.models import torchscript
-from amclib.models.card import MAX_WINDOW, parse_card
+from amclib.models.card import MAX_WINDOW
 from amclib.models.model import Model, scaled_windows
 from amclib.models.native import NativeModel
 
@@ -35,11 +35,6 @@ def export(model: Model, path: Path, windows: int = 1) -> Path:
         raise InputError("that model is TorchScript or a torch.export program already")
     window = model.window * require_integer("windows", windows, 1, MAX_WINDOW // model.window)
     card_path = path.with_suffix(".json")
-    if card_path.exists():
-        try:
-            parse_card(card_path.read_bytes(), str(card_path))
-        except InputError as error:
-            raise InputError(f"{card_path} is not a model card, and would be lost. Choose another name") from error
     whole, example = _Whole(model, windows).eval(), torch.ones(4, 2, window, device=model.device)
     card = {key: getattr(model.card, key) for key in ("labels", "normalize", "min_confidence", "max_doubt", "training")}
     with replacing(path) as partial, replacing(card_path) as partial_card:

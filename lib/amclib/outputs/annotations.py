@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from amclib.outputs.sigmf_meta import EXTENSION, GENERATOR
+from amclib.outputs.guesses import as_guess
+from amclib.outputs.sigmf_meta import new_annotation
 from amclib.records.report import IDENTIFICATION, MEASUREMENTS, Report
 from amclib.records.wording import describe_measurements
 from amclib.scan.emitters import Emitter
@@ -13,7 +14,7 @@ _MOST_OPEN = 2048
 
 
 class Annotation:
-    """Its offsets are those of the stream."""
+    """`start` and `end` are offsets in the stream, not in a file."""
 
     def __init__(self, first: Report) -> None:
         self.start = self.end = first.start_offset
@@ -36,36 +37,26 @@ class Annotation:
     def fields(self, sample_start: int, sample_count: int) -> dict[str, Any]:
         """inspectrum draws an annotation only with a count and both edges, and shows the comment as its tooltip."""
         (signal_id, rate, _), found = self._first, self._emitter
-        half_width = (found.bandwidth or rate) / 2
         remarks = [self._identification.get("system"), f"{found.confidence:.0%} sure", describe_measurements(found)]
-        own: dict[str, Any] = {"confidence": round(found.confidence, 4), "signal_id": signal_id}
-        own["clipped"] = found.clipped or None
+        own = {key: getattr(found, key) for key in MEASUREMENTS} | self._identification
+        own |= {"confidence": round(found.confidence, 4), "signal_id": signal_id, "clipped": found.clipped or None}
         own["snr_db"] = None if signal_id is None else round(found.snr_db, 1)
-        own |= {key: getattr(found, key) for key in MEASUREMENTS} | self._identification
-        return {
-            "core:sample_start": sample_start,
-            "core:sample_count": sample_count,
-            "core:freq_lower_edge": round(found.center_frequency - half_width, 1),
-            "core:freq_upper_edge": round(found.center_frequency + half_width, 1),
-            "core:label": found.label,
-            "core:comment": ", ".join(filter(None, remarks)),
-            "core:generator": GENERATOR,
-            **{f"{EXTENSION['name']}:{key}": value for key, value in own.items() if value is not None},
-        }
+        box = new_annotation(sample_start, sample_count, found.center_frequency, found.bandwidth or rate, **own)
+        return as_guess({"core:label": found.label, "core:comment": ", ".join(filter(None, remarks)), **box})
 
 
 class Annotations:
-    """The annotations that may still grow. Each has a number of its own."""
+    """The annotations that may still grow. They are numbered from 1."""
 
     def __init__(self) -> None:
         self._open: dict[int | None, tuple[int, Annotation]] = {}
-        self._made = 0
+        self.count = 0
 
     def add(self, report: Report) -> tuple[int, Annotation]:
         numbered = self._open.pop(report.signal_id, None)
         if numbered is None or not numbered[1].goes_on_in(report):
-            self._made += 1
-            numbered = self._made, Annotation(report)
+            self.count += 1
+            numbered = self.count, Annotation(report)
         numbered[1].add(report)
         self._open[report.signal_id] = numbered
         if len(self._open) > _MOST_OPEN:

@@ -1,38 +1,30 @@
-"""A file that only ever ends in a whole record, even on a full disk."""
+"""A file that always ends in a whole record, even on a full disk."""
 
 from contextlib import suppress
+from os import SEEK_END
 from pathlib import Path
 
 import numpy as np
 
-from amclib.errors import InputError
-
-
-def refuse_to_replace(paths: list[Path], overwrite: bool) -> None:
-    for path in paths:
-        if not path.parent.is_dir():
-            raise InputError(f"{path}: there is no folder {path.parent}")
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or allow overwriting (--overwrite)")
-
 
 class AppendingFile:
-    """Unbuffered, so that what has been appended outlives the process."""
+    """Unbuffered, so that what has been appended survives a kill. The mode "ab" keeps what the file holds."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = path.open("wb", buffering=0)
+    def __init__(self, path: Path, mode: str = "wb") -> None:
+        self._file = path.open(mode, buffering=0)
         self.size = 0
+        """Bytes appended since it was opened."""
 
     def append(self, records: bytes | np.ndarray) -> None:
         """Writes all of them, or raises OSError and leaves the file as it was."""
         whole = rest = records.data.cast("B") if isinstance(records, np.ndarray) else memoryview(records)
+        end = self._file.seek(0, SEEK_END) if self._file.seekable() else 0
         try:
             while len(rest):
                 rest = rest[self._file.write(rest) :]
         except OSError:
             with suppress(OSError):
-                self._file.seek(self.size)
-                self._file.truncate()
+                self._file.truncate(end)
             raise
         self.size += len(whole)
 

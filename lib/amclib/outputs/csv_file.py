@@ -2,11 +2,12 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from amclib.outputs.appending import AppendingFile, refuse_to_replace
+from amclib.files import refuse_to_replace
+from amclib.outputs.appending import AppendingFile
 from amclib.outputs.documents import iso_time
 from amclib.outputs.losses import Losses
 from amclib.records.report import KEYS, Report
@@ -15,13 +16,13 @@ from amclib.runtime.job_queue import JobQueue
 COLUMNS = ("file", "utc", *KEYS)
 ENCODING = "utf-8-sig"  # without a byte order mark, Excel assumes the local code page
 _FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
-_ROOM = 1 << 22
+_ROOM, _MAX_HEADER = 1 << 22, 1 << 14
 
 
 def _cell(value: object) -> object:
     if not isinstance(value, str):
         return value
-    # A spreadsheet that parts cells at semicolons or tabs would find a new cell after one.
+    # Some spreadsheets split at semicolons or tabs, so a formula could also start after one of those.
     text = "".join(character if character.isprintable() else " " for character in value)
     return ";".join("'" + part if part.lstrip(' "').startswith(_FORMULA_SIGNS) else part for part in text.split(";"))
 
@@ -36,21 +37,39 @@ def csv_header() -> str:
     return csv_lines([COLUMNS])
 
 
-def to_csv(reports: list[Report], file: str | None = None) -> str:
-    return csv_lines([file, iso_time(report.start_time), *(getattr(report, key) for key in KEYS)] for report in reports)
+def to_csv(reports: list[Report], file: str | None = None, columns: Sequence[str] = COLUMNS) -> str:
+    rows = (
+        {"file": file, "utc": iso_time(report.start_time), **{key: getattr(report, key) for key in KEYS}}
+        for report in reports
+    )
+    return csv_lines(map(row.get, columns) for row in rows)
+
+
+def columns_to_continue(path: Path, overwrite: bool, live: bool) -> list[str] | None:
+    """The columns of the log that a live source appends to, or None for a new file. Refuses any other that exists."""
+    header = None
+    if live and not overwrite and path.is_file():
+        with path.open(encoding=ENCODING, errors="replace", newline="") as file:
+            header = next(csv.reader([file.readline(_MAX_HEADER)]))
+    is_ours = header is not None and (header[:4] == list(COLUMNS[:4]) or not path.stat().st_size)
+    refuse_to_replace([path], overwrite or is_ours)
+    return header or None
 
 
 class CsvFile:
-    """One row for each report."""
+    """One row for each report. With `live`, an earlier run's log is continued, in the columns that it has."""
 
     def __init__(self, path: Path, overwrite: bool = False, live: bool = False) -> None:
-        refuse_to_replace([path], overwrite)
-        self.losses = Losses(str(path))
-        self._file, self._background = AppendingFile(path), JobQueue(live, _ROOM)
-        self._file.append(csv_header().encode(ENCODING))
+        continued = columns_to_continue(path, overwrite, live)
+        self.losses, self._columns = Losses(str(path)), continued or COLUMNS
+        self._file, self._background = AppendingFile(path, "ab" if continued else "wb"), JobQueue(live, _ROOM)
+        if not continued:
+            self._file.append(csv_header().encode(ENCODING))
+        elif _last_byte(path) != b"\n":  # after a power cut, or an editor
+            self._file.append(b"\r\n")
 
     def add(self, reports: list[Report], file: str | None = None) -> None:
-        rows = to_csv(reports, file).encode()
+        rows = to_csv(reports, file, self._columns).encode()
         if rows and not self._background.offer(partial(self._write, rows, len(reports)), len(rows)):
             self.losses.add(len(reports), "rows", "the disk is too slow")
 
@@ -64,3 +83,9 @@ class CsvFile:
             self._file.append(rows)
         except OSError as error:
             self.losses.add(count, "rows", error.strerror or str(error))
+
+
+def _last_byte(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(-1, io.SEEK_END)
+        return file.read()

@@ -1,19 +1,23 @@
 """Saving each signal as a recording of its own: one file for each unbroken stretch of it."""
 
-import json
+import os
+import re
 from collections import defaultdict
-from contextlib import suppress
-from datetime import datetime, timezone
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from amclib.errors import InputError, first_line
-from amclib.files import replacing
+from amclib.files import make_folder
+from amclib.outputs.appending import AppendingFile
+from amclib.outputs.guesses import as_guess
 from amclib.outputs.losses import Losses
+from amclib.outputs.sigmf_meta import DATA, META, new_annotation, new_capture, new_header, write_meta
 from amclib.recordings.raw import RAW_TYPES
 from amclib.recordings.recording import CHUNK
 from amclib.records.report import IDENTIFICATION, MEASUREMENTS, Report
@@ -23,25 +27,31 @@ if TYPE_CHECKING:
 
 SIGMF = "sigmf"
 FORMS = (SIGMF, "cu8", "cs8", "cs16", "cf32")
-_MARGIN_SECONDS = 0.025  # a decoder learns the noise before a packet, and knows its end by the silence after it
+_MARGIN_SECONDS = 0.025  # a decoder estimates the noise before a packet, and detects its end from the silence
 _DECODER_RATE = 250e3  # what rtl_433's demodulators are tuned for
 _PEAK = 0.7  # of full scale
 _IDLE_SECONDS = 1.0
+_MAX_LABEL_CHARACTERS = 32
 
 
 class _Stretch:
-    """One file. It is complete after each piece, and open only while it is written."""
+    """One file, with its metadata. Both are complete after each piece, so a kill leaves them valid."""
 
-    def __init__(self, path: Path, form: str, first: Report) -> None:
-        self.path, self._form, self._first = path, form, first
+    def __init__(self, path: Path, number: int, form: str, first: Report) -> None:
+        self.path, self.number, self._form, self.first = path, number, form, first
         self._type = RAW_TYPES["cf32" if form == SIGMF else form]
         self._length, self._gain = 0, np.inf
         self._energy: defaultdict[str, float] = defaultdict(float)
         self._strongest: dict[str, Report] = {}
         self.last = first
 
+    @property
+    def best(self) -> Report:
+        """The strongest report with the label that has the most energy."""
+        return self._strongest[max(self._energy, key=self._energy.__getitem__)]
+
     def goes_on_in(self, report: Report) -> bool:
-        first = self._first
+        first = self.first
         step = first.sample_rate / (first.signal_rate or 1)
         expected = first.signal_rate, first.signal_frequency, (first.signal_offset or 0) + round(self._length * step)
         return (report.signal_rate, report.signal_frequency, report.signal_offset) == expected
@@ -49,16 +59,15 @@ class _Stretch:
     def append(self, report: Report, samples: np.ndarray) -> None:
         if self._type.component.kind != "f":
             samples = samples * self._gain_for(float(abs(samples).max(initial=1e-30)))
-        with self.path.open("ab") as file:
-            file.write(self._type.encode(samples))
+        with closing(AppendingFile(self.path, "ab")) as file:
+            file.append(self._type.encode(samples))
         self.last, self._length = report, self._length + len(samples)
         self._energy[report.label] += report.energy
         self._strongest[report.label] = max(self._strongest.get(report.label, report), report, key=lambda r: r.energy)
-        if report is self._first:
-            self.describe()
+        self.describe(self.path)
 
     def _gain_for(self, peak: float) -> float:
-        """Integers get the most gain that doesn't clip, so a signal that grows has its start turned down."""
+        """Integer formats use the highest gain that doesn't clip. If the signal grows, the file is rescaled."""
         if peak * self._gain > 1:
             earlier, self._gain = self._gain, _PEAK / peak
             with self.path.open("rb+") as file:
@@ -67,56 +76,32 @@ class _Stretch:
                     file.write(self._type.encode(self._type.decode(data) * (self._gain / earlier)))
         return self._gain
 
-    def describe(self) -> None:
-        if self._form == SIGMF:
-            with replacing(self.path.with_suffix(".sigmf-meta")) as partial:
-                partial.write_text(json.dumps(self._metadata(), indent=2))
-
-    def _metadata(self) -> dict[str, Any]:
-        first, best = self._first, self._strongest[max(self._energy, key=self._energy.__getitem__)]
-        capture: dict[str, Any] = {"core:sample_start": 0, "core:frequency": first.signal_frequency}
+    def describe(self, path: Path) -> None:
+        """Writes the metadata for a data file at `path`."""
+        if self._form != SIGMF:
+            return
+        first, best, rate = self.first, self.best, self.first.signal_rate or 1
         lead = (first.start_offset - (first.signal_offset or 0)) / first.sample_rate
-        if first.start_time is not None:
-            moment = datetime.fromtimestamp(first.start_time - lead, timezone.utc)
-            capture["core:datetime"] = moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
-        rate, half_width = first.signal_rate or 1, (best.bandwidth or 0) / 2
+        time = None if first.start_time is None else first.start_time - lead
         start = min(max(round(lead * rate), 0), self._length)
-        length = round((self.last.end_offset - first.start_offset) / first.sample_rate * rate)
-        annotation = {
-            "core:sample_start": start,
-            "core:sample_count": min(length, self._length - start),
-            "core:freq_lower_edge": best.center_frequency - half_width,
-            "core:freq_upper_edge": best.center_frequency + half_width,
-            "core:label": best.label,
-            **{
-                f"amc:{key}": value
-                for key in ("confidence", *MEASUREMENTS, "clipped", *IDENTIFICATION)
-                if (value := getattr(best, key))
-            },
-        }
-        header = {
-            "core:datatype": "cf32_le",
-            "core:sample_rate": rate,
-            "core:version": "1.0.0",
-            "core:recorder": "gr-amc",
-            "core:extensions": [{"name": "amc", "version": "1.0.0", "optional": True}],
-        }
-        return {"global": header, "captures": [capture], "annotations": [annotation]}
+        length = min(
+            round((self.last.end_offset - first.start_offset) / first.sample_rate * rate), self._length - start
+        )
+        own = {key: getattr(best, key) or None for key in ("confidence", *MEASUREMENTS, "clipped", *IDENTIFICATION)}
+        box = new_annotation(start, length, best.center_frequency, best.bandwidth, **own)
+        captures = [new_capture(0, first.signal_frequency or 0, time)]
+        write_meta(path.with_suffix(META), new_header(rate), captures, [as_guess({"core:label": best.label, **box})])
 
 
 class Extractor:
-    """Names are like `signal3_001_433.92M_300k.cu8`, which rtl_433 and URH open. No file is overwritten."""
+    """Names are like `signal3_001_modOOK_433.92M_300k.cu8`. No file is overwritten."""
 
     def __init__(self, folder: str | PathLike[str], form: str = SIGMF, losses: Losses | None = None) -> None:
         self._folder, self._form = Path(folder).expanduser(), form.lower()
         if self._form not in FORMS:
             raise InputError(f"signals can be extracted as {', '.join(FORMS)}, not {form!r}")
-        try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{folder}: can't be made a folder ({error.strerror})") from error
-        self.paths: list[Path] = []
-        self.losses = losses or Losses("extraction")
+        make_folder(self._folder)
+        self.saved, self.losses = 0, losses or Losses("extraction")
         self._open: dict[int | None, _Stretch] = {}
         self._numbers = count(1)
 
@@ -130,11 +115,14 @@ class Extractor:
             stretch = self._open.get(report.signal_id)
             if stretch and not stretch.goes_on_in(report):
                 self._finish(report.signal_id)
+            if report.signal is None or not len(report.signal):
+                continue
             try:
-                if report.signal is not None and len(report.signal):
-                    self._open[report.signal_id] = stretch = self._open.get(report.signal_id) or self._begin(report)
-                    stretch.append(report, report.signal)
-            except OSError as error:
+                if report.signal_id in self._open:
+                    self._open[report.signal_id].append(report, report.signal)
+                else:
+                    self._begin(report, report.signal)
+            except OSError as error:  # the file keeps its whole pieces, and the next piece starts another
                 self._open.pop(report.signal_id, None)
                 self.losses.add(1, "pieces of signals", first_line(error))
 
@@ -143,29 +131,61 @@ class Extractor:
             self._finish(signal_id)
         self.losses.flush()
 
-    def _begin(self, report: Report) -> _Stretch:
+    def _begin(self, report: Report, samples: np.ndarray) -> None:
         for signal_id, stretch in list(self._open.items()):
             span = stretch.last.end_offset - stretch.last.start_offset
             if report.start_offset - stretch.last.end_offset > _IDLE_SECONDS * report.sample_rate + 2 * span:
                 self._finish(signal_id)
-        # rtl_433 takes words in a name such as ook, am and fm for formats, so the label stays out of it.
-        frequency, rate = (report.signal_frequency or 0) / 1e6, (report.signal_rate or 0) / 1e3
-        # Neither has it a sign. A negative frequency is an offset from an unknown centre anyway.
-        tuning = f"{_decimal(max(frequency, 0))}M_{_decimal(rate)}k"
+        number = next(self._numbers)
+        stretch = _Stretch(self._create(report, number), number, self._form, report)
+        with _deleted_on_failure(stretch.path):
+            stretch.append(report, samples)
+        self._open[report.signal_id], self.saved = stretch, self.saved + 1
+
+    def _create(self, report: Report, number: int) -> Path:
+        """An empty data file, under this number or else under the next that is free."""
         while True:
-            stem = f"signal{report.signal_id}_{next(self._numbers):03d}_{tuning}"
-            path = self._folder / f"{stem}.{'sigmf-data' if self._form == SIGMF else self._form}"
-            if not (self._folder / f"{stem}.sigmf-meta").exists():
+            stem = f"signal{report.signal_id}_{number:03d}_{_description(report)}"
+            path = self._folder / f"{stem}{DATA if self._form == SIGMF else f'.{self._form}'}"
+            if not os.path.lexists(path.with_suffix(META)):
                 with suppress(FileExistsError):
                     path.touch(exist_ok=False)
-                    self.paths.append(path)
-                    return _Stretch(path, self._form, report)
+                    return path
+            number = next(self._numbers)
 
     def _finish(self, signal_id: int | None) -> None:
-        try:
-            self._open.pop(signal_id).describe()
-        except OSError as error:
-            self.losses.add(1, "annotations", first_line(error))
+        """A file is named after its first report, and renamed if the whole signal has another label."""
+        stretch = self._open.pop(signal_id)
+        if stretch.best.label != stretch.first.label:
+            with suppress(OSError):  # nothing is lost if it keeps its first name
+                path = self._create(stretch.best, stretch.number)
+                with _deleted_on_failure(path):
+                    stretch.describe(path)
+                    stretch.path.replace(path)
+                if self._form == SIGMF:
+                    stretch.path.with_suffix(META).unlink()
+
+
+@contextmanager
+def _deleted_on_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _description(report: Report) -> str:
+    """The label, the frequency and the rate, in the form that rtl_433 reads from a file's name.
+
+    It takes the words ook, am and fm for file types, so the label is glued to a prefix. It ignores a minus sign, so a
+    negative frequency, which is an offset from an unknown centre, is written as a word that it skips.
+    """
+    label = re.sub("[^A-Za-z0-9]", "", report.label)[:_MAX_LABEL_CHARACTERS]
+    frequency, rate = round(report.signal_frequency or 0), report.signal_rate or 0
+    if frequency < 0:
+        return f"mod{label}_minus{-frequency}Hz_{_decimal(rate)}sps"
+    return f"mod{label}_{_decimal(frequency / 1e6)}M_{_decimal(rate / 1e3)}k"
 
 
 def _decimal(value: float) -> str:

@@ -1,39 +1,32 @@
-"""Writing reports into SigMF metadata as they come."""
+"""Writing reports into SigMF metadata as they arrive."""
 
-import json
-import os
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+
+import numpy as np
 
 from amclib.errors import InputError
 from amclib.outputs.annotations import Annotation, Annotations
+from amclib.outputs.guesses import is_from_gr_amc, is_unedited_guess
 from amclib.outputs.losses import Losses
-from amclib.outputs.sigmf_meta import MetaFile, pair_of
+from amclib.outputs.sigmf_meta import EDGES, Fields, MetaFile, edit_annotations, writable_meta
 from amclib.recordings.playback import Playback
-from amclib.recordings.sigmf_files import DATA, META, open_sigmf
+from amclib.recordings.sigmf_files import open_sigmf, parse_meta
 from amclib.records.report import Report
 
 SAVE_SECONDS = 0.4
-_IDLE_FACTOR = 5  # a file that has grown slow to save is saved less often
-
-
-class Place(NamedTuple):
-    meta: MetaFile
-    start: int
-    end: int
-    is_final: bool = True
-    """False while some of the samples are still on their way to the disk."""
+_IDLE_FACTOR = 5  # the pause between saves, in durations of a save, so that a large file is saved less often
 
 
 class Annotator(ABC):
-    """Saves on a thread of its own, soon after each change."""
+    """Saves on a timer's thread, soon after each change."""
 
     def __init__(self, name: str) -> None:
         self.losses = Losses(name)
-        self._metas: list[MetaFile] = []
         self._annotations = Annotations()
         self._unplaced: dict[int, Annotation] = {}
         self._lock, self._saving = threading.RLock(), threading.Lock()
@@ -41,8 +34,12 @@ class Annotator(ABC):
         self._delay = SAVE_SECONDS
 
     @abstractmethod
-    def _place(self, start: int, end: int) -> Place:
-        """Where these samples of the stream are."""
+    def _place(self, number: int, annotation: Annotation, final: bool) -> bool:
+        """Puts it into the metadata. Returns False if that must be repeated, which `final` rules out."""
+
+    @abstractmethod
+    def _snapshot(self) -> Callable[[], None]:
+        """Called under the lock. The function that it returns does the saving, outside the lock."""
 
     def add(self, reports: list[Report]) -> None:
         with self._lock:
@@ -51,12 +48,12 @@ class Annotator(ABC):
                 self._save_soon()
 
     def restart(self) -> None:
-        """The stream's offsets may start afresh after this."""
+        """The stream's offsets may start from zero again after this."""
         with self._lock:
             self._place_all(final=True)
             self._annotations.close_all()
 
-    def save(self) -> None:
+    def save(self, can_wait: bool = False) -> None:
         with self._saving:
             started = time.monotonic()
             with self._lock:
@@ -64,13 +61,13 @@ class Annotator(ABC):
                     self._timer.cancel()
                 self._timer = None
                 self._place_all(final=False)
-                snapshots = [(meta, meta.snapshot()) for meta in self._metas if meta.changed]
-            for meta, snapshot in snapshots:
-                try:
-                    meta.save(*snapshot)
-                except OSError as error:
-                    meta.changed = True
-                    self.losses.add(1, "updates of the metadata", error.strerror or str(error))
+                write = self._snapshot()
+            try:
+                write()
+            except OSError as error:
+                self.losses.add(1, "updates of the metadata", error.strerror or str(error))
+            except InputError as error:  # an editor may be halfway through saving the file
+                self.losses.add(int(not can_wait), "updates of the metadata", str(error))
             self._delay = max(SAVE_SECONDS, _IDLE_FACTOR * (time.monotonic() - started))
 
     def close(self) -> None:
@@ -80,52 +77,78 @@ class Annotator(ABC):
 
     def _save_soon(self) -> None:
         if self._timer is None:
-            self._timer = threading.Timer(self._delay, self.save)
+            self._timer = threading.Timer(self._delay, self.save, [True])
             self._timer.daemon = True
             self._timer.start()
 
     def _place_all(self, final: bool) -> None:
-        for number, annotation in list(self._unplaced.items()):
-            place = self._place(annotation.start, annotation.end)
-            if place.end > place.start:
-                place.meta.annotate(number, annotation.fields(place.start, place.end - place.start))
-            if place.is_final or final:
-                del self._unplaced[number]
-                self.losses.add(place.end <= place.start, "annotations", "a signal's samples weren't recorded")
+        self._unplaced = {key: each for key, each in self._unplaced.items() if not self._place(key, each, final)}
 
 
 class RecordingAnnotator(Annotator):
-    """Adds to the annotations of a recording that exists. `playback` says what part of it the stream plays."""
+    """Annotates a recording that exists. `playback` says what part of it the stream plays.
+
+    Each save reads the file again. In the part that has been scanned, the new guesses replace the unedited ones of
+    earlier scans. Every other annotation stays, and a signal whose annotation stays gets no second one.
+    """
 
     def __init__(self, path: Path, playback: Playback | None = None) -> None:
-        path = _existing_meta(path)
-        super().__init__(str(path))
+        self._path = writable_meta(path)
+        super().__init__(str(self._path))
         try:
-            recording = playback.recording if playback else open_sigmf(path)
-            document = json.loads(path.read_bytes())
-            self._metas.append(MetaFile(path, document))
+            recording = playback.recording if playback else open_sigmf(self._path)
+            MetaFile(self._path, parse_meta(self._path.read_bytes()))  # refuses now what it couldn't save later
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
-        except (AttributeError, TypeError) as error:
-            raise InputError(f"{path}: its annotations or extensions are not lists of objects") from error
-        self._metas[0].changed = False
-        origin = recording.index_origin
-        self._first, self._end = origin + (playback.first_sample if playback else 0), origin + (recording.length or 0)
+        self._first = self._scanned_to = recording.index_origin + (playback.first_sample if playback else 0)
+        self._end = self._first + ((playback.file_samples if playback else recording.length) or 0)
         self._step = playback.decimation if playback else 1 + recording.is_real
+        self._guesses: dict[int, Fields] = {}
 
-    def _place(self, start: int, end: int) -> Place:
-        return Place(self._metas[0], self._first + start * self._step, min(self._first + end * self._step, self._end))
+    def mark_complete(self) -> None:
+        """The whole playback has been scanned, including what follows the last report."""
+        self._scanned_to = self._end
+
+    def _place(self, number: int, annotation: Annotation, final: bool) -> bool:
+        start, end = (min(self._first + each * self._step, self._end) for each in (annotation.start, annotation.end))
+        if end > start:
+            self._guesses[number], self._scanned_to = annotation.fields(start, end - start), max(self._scanned_to, end)
+        self.losses.add(int(end <= start), "annotations", "a signal lies past the end of the recording")
+        return True
+
+    def _snapshot(self) -> Callable[[], None]:
+        merge = partial(self._merge, list(self._guesses.values()), self._scanned_to)
+        return partial(edit_annotations, self._path, merge) if self._scanned_to > self._first else lambda: None
+
+    def _merge(self, guesses: list[Fields], scanned_to: int, found: list[Fields]) -> list[Fields]:
+        kept, earlier = [], []
+        for fields in found:
+            start, end, *_ = _box(fields)
+            is_replaceable = self._first <= start and end <= self._end and is_unedited_guess(fields)
+            if not (is_replaceable and start < scanned_to):
+                kept.append(fields)
+                earlier += [fields] if is_from_gr_amc(fields) and not is_replaceable else []
+        return kept + _not_yet_annotated(guesses, earlier)
 
 
-def _existing_meta(path: Path) -> Path:
-    if path.is_file() and path.suffix.lower() not in (META, DATA):
-        raise InputError(f"{path}: only a {META} file can take annotations. --sigmf OUT writes an annotated copy")
-    wanted = pair_of(path)[0]
-    beside = [wanted] if wanted.is_file() else wanted.parent.iterdir() if wanted.parent.is_dir() else []
-    found = next((file for file in beside if file.name.lower() == wanted.name.lower()), None)
-    if found is None:
-        raise InputError(f"{wanted}: no such file")
-    found = found.resolve()  # saving replaces the file, which must not be the link to it
-    if not (os.access(found, os.W_OK) and os.access(found.parent, os.W_OK)):
-        raise InputError(f"{found} is read-only. --sigmf OUT writes an annotated copy")
-    return found
+def _box(fields: Fields) -> tuple[float, ...]:
+    """First sample, end, and frequency edges. NaN stands for what is missing or no number."""
+    values = map(fields.get, ("core:sample_start", "core:sample_count", *EDGES))
+    start, count, low, high = (value if isinstance(value, int | float) else np.nan for value in values)
+    return start, start + count, low, high
+
+
+def _not_yet_annotated(guesses: list[Fields], earlier: list[Fields]) -> list[Fields]:
+    """Leaves out a guess whose middle lies in an earlier box that is about as long, or longer, and about as wide."""
+    boxes = sorted(box for box in map(_box, earlier) if not np.isnan(sum(box)))
+    starts, ends, lows, highs = np.array(boxes, float).reshape(-1, 4).T
+    furthest = np.maximum.accumulate(ends)
+
+    def is_new(guess: Fields) -> bool:
+        start, end, low, high = _box(guess)
+        middle, centre = (start + end) / 2, (low + high) / 2
+        near = slice(furthest.searchsorted(middle), starts.searchsorted(middle))
+        is_alike = (2 * (ends[near] - starts[near]) >= end - start) & (highs[near] - lows[near] <= 4 * (high - low))
+        return not (is_alike & (ends[near] >= middle) & (lows[near] <= centre) & (centre <= highs[near])).any()
+
+    return list(filter(is_new, guesses)) if len(starts) else guesses

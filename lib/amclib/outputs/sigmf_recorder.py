@@ -1,29 +1,35 @@
 """Recording a stream as SigMF, with its annotations."""
 
 import errno
+import os
 import shutil
 from bisect import bisect_right
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import count, groupby
 from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
-from amclib.outputs.appending import AppendingFile, refuse_to_replace
-from amclib.outputs.sigmf_annotator import Annotator, Place
+from amclib.files import refuse_to_replace
+from amclib.outputs.annotations import Annotation
+from amclib.outputs.appending import AppendingFile
+from amclib.outputs.sigmf_annotator import Annotator
 from amclib.outputs.sigmf_meta import SAMPLE, MetaFile, new_capture, new_header, pair_of
 from amclib.records.tuning import Tuning
 from amclib.runtime.job_queue import JobQueue
 
+MAX_ENTRIES = 5000
+"""Annotations and captures in one recording. Each save rewrites them all."""
 _WAITING_BYTES = 128 << 20
 _RESERVE_BYTES = 1 << 18
 
 
 @dataclass
 class _Stretch:
-    """Samples of the stream from `offset` that lie together in a file, from `position`."""
+    """One capture: contiguous samples, from `offset` in the stream and from `position` in the file."""
 
     offset: int
     meta: MetaFile
@@ -35,19 +41,31 @@ class _Stretch:
 class Recorder(Annotator):
     """Takes the stream as an `Engine` does. Each retune and each gap starts a capture.
 
-    SigMF has one sample rate for a recording, so a new rate starts NAME-2. With `live`, samples that the disk is too
-    slow for are dropped and counted. A full disk loses samples, and keeps room for the annotations.
+    The recording rolls over to NAME-2, NAME-3 and so on after `max_entries`, and at a new sample rate, since SigMF has
+    one rate for a recording. A full disk loses samples, and keeps room for the annotations. With `live`, samples that
+    the disk is too slow for are dropped and counted, and a name that is taken rolls over too.
     """
 
-    def __init__(self, path: Path, tuning: Tuning, overwrite: bool = False, live: bool = False) -> None:
-        self._paths = pair_of(path)
-        refuse_to_replace(list(self._paths), overwrite)
-        super().__init__(str(self._paths[1]))
-        self.tuning, self.live, self.offset = tuning, live, 0
+    def __init__(
+        self, path: Path, tuning: Tuning, overwrite: bool = False, live: bool = False, max_entries: float = MAX_ENTRIES
+    ) -> None:
+        paths = pair_of(path)
+        self._free_pairs = _free_pairs(paths[0])
+        if live and not overwrite and any(map(os.path.lexists, paths)):
+            paths = next(self._free_pairs)
+        refuse_to_replace(paths, overwrite)
+        super().__init__(str(paths[1]))
+        self.tuning, self.live, self.offset, self._max_entries = tuning, live, 0, max_entries
         self._background = JobQueue(live, _WAITING_BYTES)
+        self._metas: list[MetaFile] = []
         self._stretches: list[_Stretch] = []
-        self._handled_to = 0
-        self._open(*self._paths, tuning.sample_rate)
+        self._handled_to = self._captures = self._entries_at_rollover = 0
+        self._open(*paths, tuning.sample_rate)
+
+    @property
+    def path(self) -> Path:
+        """The metadata of the recording that is being written."""
+        return self._metas[-1].path
 
     def retune(self, **changes: float) -> None:
         self.tuning = self.tuning.changed(self.offset, changes)
@@ -82,27 +100,37 @@ class Recorder(Annotator):
 
     def _open(self, meta_path: Path, data_path: Path, rate: float) -> None:
         meta = MetaFile(meta_path, {"global": new_header(rate)})
-        data = AppendingFile(data_path)
-        meta.save(*meta.snapshot())
-        self._data, self._rate = data, rate
+        meta.snapshot()()
+        self._data, self._rate = AppendingFile(data_path), rate
         with self._lock:
             self._metas.append(meta)
 
-    def _change_rate(self, rate: float) -> None:
+    def _roll_over(self, rate: float) -> None:
         old = self._data
         if old.size:
-            names = (pair_of(self._paths[0].with_stem(f"{self._paths[0].stem}-{number}")) for number in count(2))
-            self._open(*next(pair for pair in names if not any(map(Path.exists, pair))), rate)
+            self._open(*next(self._free_pairs), rate)
         else:  # a tag on the first sample
             with self._saving:
-                self._open(*pair_of(self._metas[-1].path), rate)
+                self._open(*pair_of(self.path), rate)
                 del self._metas[-2]
         old.close()
 
+    def _forget_old_recordings(self) -> None:
+        """The present one stays in memory, because reports on its last samples are still to come."""
+        with self._saving, self._lock:
+            self._place_all(final=False)
+            self._metas = [meta for meta in self._metas if meta.changed or meta is self._metas[-1]]
+            self._stretches = [stretch for stretch in self._stretches if stretch.meta in self._metas]
+
     def _write(self, samples: np.ndarray, offset: int, tuning: Tuning) -> None:
         try:
-            if tuning.sample_rate != self._rate:
-                self._change_rate(tuning.sample_rate)
+            entries = self._annotations.count + self._captures
+            if self._data.size and entries - self._entries_at_rollover >= self._max_entries:
+                self._entries_at_rollover = entries
+                self._forget_old_recordings()
+                self._roll_over(tuning.sample_rate)
+            elif tuning.sample_rate != self._rate:
+                self._roll_over(tuning.sample_rate)
             meta, position = self._metas[-1], self._data.size // SAMPLE.itemsize
             if shutil.disk_usage(meta.path.parent).free < samples.nbytes + 2 * meta.size + _RESERVE_BYTES:
                 raise OSError(errno.ENOSPC, "the disk is full")
@@ -116,24 +144,50 @@ class Recorder(Annotator):
     def _note(self, new: _Stretch) -> None:
         with self._lock:
             last = self._stretches[-1] if self._stretches else None
-            if last and last.tuning is new.tuning and last.offset + last.length == new.offset:
+            if last and last.meta is new.meta and last.tuning is new.tuning and last.offset + last.length == new.offset:
                 last.length += new.length
             else:
                 self._stretches.append(new)
-                tuning = new.tuning
+                tuning, self._captures = new.tuning, self._captures + 1
                 new.meta.add_capture(new_capture(new.position, tuning.center_frequency, tuning.time_of(new.offset)))
             if new.meta.changed or self._unplaced:
                 self._save_soon()
 
-    def _place(self, start: int, end: int) -> Place:
+    def _place(self, number: int, annotation: Annotation, final: bool) -> bool:
+        """A signal that lasts through a rollover gets an annotation in each recording."""
+
         def stretch_at(offset: int) -> int:
             return max(bisect_right(self._stretches, offset, key=attrgetter("offset")) - 1, 0)
 
-        is_final = end <= self._handled_to
+        start, end = annotation.start, annotation.end
         around = self._stretches[stretch_at(start) : stretch_at(end - 1) + 1]
         held = [each for each in around if start < each.offset + each.length and end > each.offset]
-        if not held:
-            return Place(self._metas[-1], 0, 0, is_final)
-        first, last = held[0], next(each for each in reversed(held) if each.meta is held[0].meta)
-        positions = first.position + max(start - first.offset, 0), last.position + min(end - last.offset, last.length)
-        return Place(first.meta, *positions, is_final)
+        for meta, group in groupby(held, attrgetter("meta")):
+            stretches = list(group)
+            first, last = stretches[0], stretches[-1]
+            position = first.position + max(start - first.offset, 0)
+            length = last.position + min(end - last.offset, last.length) - position
+            meta.annotate(number, annotation.fields(position, length))
+            annotation.start = max(start, first.offset)  # so that the earlier recordings aren't saved again
+        is_final = final or end <= self._handled_to
+        self.losses.add(int(is_final and not held), "annotations", "a signal's samples weren't recorded")
+        return is_final
+
+    def _snapshot(self) -> Callable[[], None]:
+        saves = {meta: meta.snapshot() for meta in self._metas if meta.changed}
+
+        def save() -> None:
+            try:
+                for each in saves.values():
+                    each()
+            except OSError:
+                for meta in saves:
+                    meta.changed = True
+                raise
+
+        return save
+
+
+def _free_pairs(meta: Path) -> Iterator[tuple[Path, Path]]:
+    pairs = (pair_of(meta.with_stem(f"{meta.stem}-{number}")) for number in count(2))
+    return (pair for pair in pairs if not any(map(os.path.lexists, pair)))

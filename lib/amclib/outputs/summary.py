@@ -7,15 +7,15 @@ from typing import Any
 
 from amclib.files import replacing
 from amclib.outputs.csv_file import ENCODING, csv_lines
-from amclib.records.report import MEASUREMENTS
+from amclib.records.report import IDENTIFICATION, MEASUREMENTS
 from amclib.scan.emitters import Emitter
 
-SUFFIXES = (".json", ".csv")
 COLUMNS = (
-    *("center_frequency", "bandwidth", "snr_db", "label", "confidence", "system"),
+    *("center_frequency", "bandwidth", "snr_db", "label", "confidence"),
     *("signal_id", "first_seen", "last_seen", "bursts", "period", "airtime"),
     *MEASUREMENTS,
     "clipped",
+    *IDENTIFICATION,
 )
 Row = dict[str, Any]
 

@@ -1,7 +1,11 @@
 """Reports as JSON on a ZeroMQ publisher, with the label as topic."""
 
+import errno
+import os
 import re
+import socket
 from collections import Counter
+from pathlib import Path
 
 import zmq
 
@@ -27,11 +31,24 @@ def full_address(address: str | int) -> str:
     return f"tcp://{'127.0.0.1' if host.lower() in ('', 'localhost') else host}:{port}"
 
 
+def _require_free(path: Path) -> None:
+    """ZeroMQ deletes whatever is at an ipc path. That is only right for a socket that nothing listens on any more."""
+    if path.is_socket():
+        with socket.socket(socket.AF_UNIX) as probe:
+            probe.setblocking(False)
+            if probe.connect_ex(str(path)) != errno.ECONNREFUSED:
+                raise InputError(f"can't publish on ipc://{path}: address already in use")
+    elif os.path.lexists(path):
+        raise InputError(f"can't publish on ipc://{path}: it exists, and is not a socket")
+
+
 class Publisher:
-    """It never waits for a subscriber. To a subscriber its XPUB socket is a PUB, and to us it shows what is lost."""
+    """Never waits for a subscriber. Its XPUB socket acts as a PUB, and also reports subscriptions and full queues."""
 
     def __init__(self, address: str | int = DEFAULT_ADDRESS) -> None:
         address = full_address(address)
+        if address.startswith("ipc://"):
+            _require_free(Path(address.removeprefix("ipc://")))
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.XPUB)
         options = {zmq.SNDHWM: HIGH_WATER_MARK, zmq.XPUB_VERBOSER: 1, zmq.XPUB_NODROP: 1, zmq.IPV6: "[" in address}
@@ -43,7 +60,7 @@ class Publisher:
             self._context.destroy(0)
             raise InputError(f"can't publish on {address}: {zmq.strerror(error.errno).lower()}") from error
         self.address = self._socket.get_string(zmq.LAST_ENDPOINT)
-        """With the port that `*` got."""
+        """With the actual port, if `*` was given."""
         self.losses = Losses(self.address)
         self._subscriptions: Counter[bytes] = Counter()
 
@@ -74,7 +91,7 @@ class Publisher:
             self._socket.send_multipart(frames, zmq.NOBLOCK)
         except zmq.Again:
             self.losses.add(1, "runs of reports" if shared else "reports", "a subscriber is too slow")
-            if shared:  # The others must still get it. ZeroMQ then skips the slow one, unseen, until it has caught up.
+            if shared:  # Resend for the others. ZeroMQ then silently skips the slow one until it has caught up.
                 self._socket.set(zmq.XPUB_NODROP, 0)
                 self._socket.send_multipart(frames, zmq.NOBLOCK)
                 self._socket.set(zmq.XPUB_NODROP, 1)

@@ -24,6 +24,12 @@ class Capture:
     lost_samples: int = 0
     """Missing from the file just before `start`."""
 
+    def tuning_changes(self) -> dict[str, float]:
+        """For `Engine.retune`. A time before 1970 is left out, since no stream tag can hold it."""
+        time = None if (self.time or 0) < 0 else self.time
+        changes = {"sample_rate": self.sample_rate, "center_frequency": self.frequency, "known_time": time}
+        return {key: value for key, value in changes.items() if value is not None}
+
 
 @dataclass(frozen=True)
 class Recording:

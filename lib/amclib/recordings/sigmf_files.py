@@ -5,15 +5,19 @@ The `sigmf` package's own reader maps or unpacks all of the data, so this one st
 
 import json
 import lzma
+import mmap
 import os
 import re
+import shutil
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -27,6 +31,7 @@ from amclib.recordings.recording import Capture, Recording, choose_channel
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 MAX_META_BYTES = 256 << 20
+_MAX_UNPACKED = 16
 _DATATYPE = re.compile(r"[cr](f32|f64|[iu]32|[iu]16|[iu]8)(_[lb]e)?")
 Opener = Callable[[str], AbstractContextManager[IO[bytes]]]
 Finder = Callable[[str], tuple[str, int]]
@@ -49,7 +54,7 @@ def open_sigmf(path: Path, channel: int | None = 0) -> Recording:
         return _describe(
             metas[0],
             lambda name: (found := _member(sizes, name), sizes[found]),
-            partial(_archive_member, path),
+            _archive_opener(path),
             channel,
         )
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
@@ -81,6 +86,29 @@ def _archive_member(path: Path, name: str) -> Iterator[IO[bytes]]:
             yield member
 
 
+def _archive_opener(path: Path) -> Opener:
+    """A compressed stream can only seek by decompressing from its start, so a second read unpacks the member."""
+    version, read_before = path.stat().st_mtime_ns, set[str]()
+
+    def opener(name: str) -> AbstractContextManager[Any]:
+        if name in read_before and path.suffix.lower() != ".sigmf":
+            unpacked = _unpacked(path.absolute(), name, version)
+            return mmap.mmap(unpacked.fileno(), 0, access=mmap.ACCESS_READ)  # each reader has its own position
+        read_before.add(name)
+        return _archive_member(path, name)
+
+    return opener
+
+
+@lru_cache(_MAX_UNPACKED)
+def _unpacked(path: Path, name: str, _version: int) -> IO[bytes]:
+    file = tempfile.TemporaryFile()  # noqa: SIM115 - it has no name, and goes when the cache drops it
+    with _archive_member(path, name) as member:
+        shutil.copyfileobj(member, file)
+    file.flush()
+    return file
+
+
 def _member(names: Collection[str], wanted: str) -> str:
     """The file of that name, or else of that name in another letter case."""
     found = wanted if wanted in names else next((name for name in names if name.lower() == wanted.lower()), None)
@@ -94,7 +122,7 @@ def _describe(meta_name: str, find: Finder, opener: Opener, channel: int | None)
     if meta_bytes > MAX_META_BYTES:
         raise InputError(f"its metadata is larger than {MAX_META_BYTES >> 20} MB")
     with opener(meta_name) as file:
-        header, segments, annotations = _parse(file.read())
+        header, segments, annotations = itemgetter("global", "captures", "annotations")(parse_meta(file.read()))
     _check_extensions(header.get("core:extensions"))
     datatype = str(header.get("core:datatype")).strip().lower()
     if not _DATATYPE.fullmatch(datatype):
@@ -134,14 +162,14 @@ def _describe(meta_name: str, find: Finder, opener: Opener, channel: int | None)
     )
 
 
-def _parse(text: bytes) -> tuple[dict[str, Any], list[dict[str, Any]], list[dict[str, Any]]]:
+def parse_meta(text: bytes) -> dict[str, Any]:
     try:
         document = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"its metadata is not valid JSON ({first_line(error)})") from error
     if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
         raise InputError('its metadata has no "global" object')
-    return document["global"], _objects(document, "captures"), _objects(document, "annotations")
+    return document | {key: _objects(document, key) for key in ("captures", "annotations")}
 
 
 def _objects(document: dict[str, Any], key: str) -> list[dict[str, Any]]:

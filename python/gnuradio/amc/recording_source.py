@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import pmt
-
 from amclib.recordings.formats import open_recording
 from amclib.recordings.playback import Playback
 
@@ -40,12 +38,7 @@ class recording_source(ChunkSource):
 
 def _tagged(playback: Playback) -> Iterator[Chunk]:
     for samples, capture in playback.pieces():
-        values = {}
-        if capture:
-            values = {
-                tags.RX_RATE: pmt.from_double(capture.sample_rate),
-                tags.RX_FREQ: pmt.from_double(capture.frequency),
-            }
-            if capture.time is not None and capture.time >= 0:
-                values[tags.RX_TIME] = tags.time_value(capture.time)
-        yield samples, [(0, key, value) for key, value in values.items()]
+        yield (
+            samples,
+            [(0, *tags.tuning_tag(*change)) for change in capture.tuning_changes().items()] if capture else [],
+        )

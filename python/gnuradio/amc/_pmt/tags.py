@@ -22,6 +22,13 @@ def text(value: Pmt) -> str:
     return str(pmt.symbol_to_string(value))
 
 
+def tuning_tag(field: str, value: float) -> tuple[str, Pmt]:
+    """The key and value of the tag that sets this field of a `Tuning`."""
+    if field == "known_time":
+        return RX_TIME, time_value(value)
+    return RX_RATE if field == "sample_rate" else RX_FREQ, pmt.from_double(value)
+
+
 def tuning_change(key: str, value: Pmt) -> dict[str, float]:
     """What a tag changes. Nothing, for a key that isn't a radio's."""
     if key == RX_FREQ:
