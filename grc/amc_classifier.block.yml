@@ -27,7 +27,6 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
-  hide: part
 - id: device
   label: Device
   dtype: enum
@@ -35,7 +34,7 @@ parameters:
   option_labels: [CPU, GPU (CUDA)]
   hide: part
 - id: explain_rate
-  label: Maps per Second
+  label: Explanations per Second
   category: Explanation
   dtype: real
   default: '5'
@@ -55,7 +54,7 @@ parameters:
   option_labels: [I and Q, Amplitude and phase]
   hide: part
 - id: explain_label
-  label: Label
+  label: Target Label
   category: Explanation
   dtype: string
   default: ''
@@ -91,15 +90,16 @@ templates:
   callbacks:
   - set_samp_rate(${samp_rate})
   - set_center_freq(${center_freq})
+  - set_windows(${windows})
   - set_explain_rate(${explain_rate})
   - set_model(${model})
 
 documentation: |-
-  Names the modulation of one channel that is already centred, at 2 to 16 samples a symbol. Behind a radio, use the Modulation Scanner.
+  Names the modulation of one channel that is already centred, at 2 to 16 samples per symbol. Behind a radio, use the Modulation Scanner.
 
   Input:
     Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
-    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (explains the next decision).
 
   Output:
     class: a PDU for each decision, with label, confidence, offsets and power. The vector holds the probabilities.
@@ -107,11 +107,11 @@ documentation: |-
 
   Parameters:
     Center Frequency: the radio's tuning in Hz, until a tag gives it.
-    Windows per Decision: how many windows of 128 samples are pooled. More are surer.
+    Windows per Decision: how many windows of 128 samples are pooled. More give a more reliable answer.
     Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
-    Live Radio: drop maps, and then samples, rather than make the source wait.
-    Maps per Second: the most maps in a second of signal.
-    Method, Channels: how the scores are made, and for what.
-    Label: explain this label, not the likeliest.
+    Live Radio: drop explanations, and then samples, rather than make the source wait.
+    Explanations per Second: the most attribution maps per second of signal.
+    Method, Channels: the attribution method, and whether it scores I and Q or amplitude and phase.
+    Target Label: the label to explain. Empty explains the most likely one.
 
 file_format: 1

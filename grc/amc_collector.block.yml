@@ -9,7 +9,7 @@ parameters:
   dtype: string
   default: collected
 - id: max_confidence
-  label: Confidence Under
+  label: Maximum Confidence
   dtype: real
   default: '0.8'
 - id: budget_mb
@@ -46,7 +46,7 @@ documentation: |-
 
   Parameters:
     Folder: made if it is missing. A later run adds to it.
-    Confidence Under: unknown signals are always saved, and named ones under this confidence. 1 saves all kinds.
+    Maximum Confidence: unknown signals are always saved, and named ones under this confidence. 1 saves all kinds.
     Disk Budget: it stops, and logs that, when the folder has this size.
 
 file_format: 1

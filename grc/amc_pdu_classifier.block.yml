@@ -23,7 +23,6 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
-  hide: part
 - id: device
   label: Device
   dtype: enum
@@ -31,7 +30,7 @@ parameters:
   option_labels: [CPU, GPU (CUDA)]
   hide: part
 - id: explain_rate
-  label: Maps per Second
+  label: Explanations per Second
   category: Explanation
   dtype: real
   default: '5'
@@ -51,7 +50,7 @@ parameters:
   option_labels: [I and Q, Amplitude and phase]
   hide: part
 - id: explain_label
-  label: Label
+  label: Target Label
   category: Explanation
   dtype: string
   default: ''
@@ -93,8 +92,8 @@ documentation: |-
   Names the modulation of bursts that another block cut out and centred, such as Tagged Stream to PDU. Each gets one decision.
 
   Input:
-    pdus: complex PDUs, at 2 to 16 samples a symbol. One under 128 samples is answered "unknown".
-    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
+    pdus: complex PDUs, at 2 to 16 samples per symbol. One under 128 samples is answered "unknown".
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (explains the next decision).
 
   Output:
     class: the burst's own metadata, with label and confidence. The vector holds the probabilities.
@@ -103,9 +102,9 @@ documentation: |-
   Parameters:
     Sample Rate, Center Frequency: for bursts whose metadata has no sample_rate or rx_rate, and no center_frequency or rx_freq.
     Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
-    Live Radio: drop maps, and then bursts, rather than let them queue.
-    Maps per Second: the most maps in a second of bursts.
-    Method, Channels: how the scores are made, and for what.
-    Label: explain this label, not the likeliest.
+    Live Radio: drop explanations, and then bursts, rather than let them queue.
+    Explanations per Second: the most attribution maps per second of bursts.
+    Method, Channels: the attribution method, and whether it scores I and Q or amplitude and phase.
+    Target Label: the label to explain. Empty explains the most likely one.
 
 file_format: 1

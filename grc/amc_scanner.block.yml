@@ -27,7 +27,6 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
-  hide: part
 - id: device
   label: Device
   dtype: enum
@@ -35,7 +34,7 @@ parameters:
   option_labels: [CPU, GPU (CUDA)]
   hide: part
 - id: threshold_db
-  label: Least SNR (dB)
+  label: Minimum SNR (dB)
   category: Filters
   dtype: real
   default: '0'
@@ -53,13 +52,13 @@ parameters:
   default: ''
   hide: ${ 'none' if only_labels else 'part' }
 - id: min_confidence
-  label: Least Confidence
+  label: Minimum Confidence
   category: Filters
   dtype: real
   default: '0'
   hide: ${ 'none' if min_confidence else 'part' }
 - id: explain_rate
-  label: Maps per Second
+  label: Explanations per Second
   category: Explanation
   dtype: real
   default: '5'
@@ -79,7 +78,7 @@ parameters:
   option_labels: [I and Q, Amplitude and phase]
   hide: part
 - id: explain_label
-  label: Label
+  label: Target Label
   category: Explanation
   dtype: string
   default: ''
@@ -125,6 +124,7 @@ templates:
   callbacks:
   - set_samp_rate(${samp_rate})
   - set_center_freq(${center_freq})
+  - set_report_interval(${report_interval})
   - set_explain_rate(${explain_rate})
   - set_model(${model})
   - set_threshold_db(${threshold_db})
@@ -137,7 +137,7 @@ documentation: |-
 
   Input:
     Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
-    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (a map for the next decision).
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (explains the next decision).
 
   Output:
     class: a PDU for each report, with signal_id, label, confidence, frequency, bandwidth and SNR, and what could be measured of symbol rate, shift and pulse widths. The vector holds the probabilities.
@@ -147,15 +147,15 @@ documentation: |-
 
   Parameters:
     Center Frequency: the radio's tuning in Hz, until a tag gives it.
-    Report Interval: seconds between the reports of a signal that goes on.
+    Report Interval: seconds between the reports of a continuous signal.
     Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
-    Live Radio: drop maps, and then samples, rather than make the source wait.
-    Least SNR: leave out weaker signals. 0 reports all that are detected.
+    Live Radio: drop explanations, and then samples, rather than make the source wait.
+    Minimum SNR: leave out weaker signals. 0 reports all that are detected.
     Ignored Ranges: pairs in Hz, such as [(433.8e6, 434e6)].
     Only Labels: such as OOK, CPFSK. Empty reports every label.
-    Least Confidence: from 0 to 1.
-    Maps per Second: the most maps in a second of signal.
-    Method, Channels: how the scores are made, and for what.
-    Label: explain this label, not the likeliest.
+    Minimum Confidence: from 0 to 1.
+    Explanations per Second: the most attribution maps per second of signal.
+    Method, Channels: the attribution method, and whether it scores I and Q or amplitude and phase.
+    Target Label: the label to explain. Empty explains the most likely one.
 
 file_format: 1

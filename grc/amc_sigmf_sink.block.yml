@@ -36,7 +36,7 @@ parameters:
   default: 'False'
   options: ['False', 'True']
   option_labels: ['No', 'Yes']
-  hide: ${ 'all' if annotate_only == 'True' else 'part' }
+  hide: ${ 'all' if annotate_only == 'True' else 'none' }
 
 inputs:
 - domain: stream

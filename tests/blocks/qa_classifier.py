@@ -136,6 +136,22 @@ class qa_classifier(gr_unittest.TestCase):
             top.run()
         self.assertIsInstance(block.error, MemoryError)
 
+    def test_the_windows_of_a_decision_change_while_it_runs(self):
+        block = amc.classifier(RATE, windows=8)
+        top, (classes, _) = build(block, blocks.vector_source_c(IQ, True), paced(1e5))
+        top.start()
+        for windows in (8, 3, 20):
+            block.set_windows(windows)
+            wait_for_more(classes)
+            wait_until(
+                lambda n=windows: (last := messages(classes)[-1])["end_offset"] - last["start_offset"] == 128 * n
+            )
+        self.assertRaisesRegex(ValueError, "windows", block.set_windows, 0)
+        top.stop()
+        top.wait()
+        found = messages(classes)
+        self.assertEqual([c["start_offset"] for c in found[1:]], [c["end_offset"] for c in found[:-1]])
+
     def test_one_failure_loses_one_span(self):
         block = amc.classifier(RATE)
         decide, calls = block.model.decide, itertools.count()

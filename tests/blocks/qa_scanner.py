@@ -89,6 +89,17 @@ class qa_scanner(gr_unittest.TestCase):
             self.assertEqual(len(pdu["labels"]), len(pdu["vector"]))
             self.assertIn(pdu["label"], [pdu["labels"][pdu["vector"].argmax()], "unknown"])
 
+    def test_the_report_interval_changes_while_it_runs(self):
+        block = amc.scanner(RATE, report_interval=0.05)
+        top, (classes, _) = build(block, blocks.vector_source_c(signals.noisy(STEADY), True), paced(2 * RATE))
+        top.start()
+        self.addCleanup(top.wait)
+        self.addCleanup(top.stop)
+        wait_for_more(classes, 2)
+        block.set_report_interval(0.3)
+        self.assertRaisesRegex(ValueError, "report_interval", block.set_report_interval, 0)
+        wait_until(lambda: any(0.25 < (p["end_offset"] - p["start_offset"]) / RATE < 0.35 for p in messages(classes)))
+
     def test_a_command_has_one_decision_explained(self):
         block = amc.scanner(RATE, explain_rate=0)
         block.to_basic_block()._post(pmt.intern("cmd"), pmt.cons(pmt.intern("explain"), pmt.PMT_T))

@@ -94,23 +94,28 @@ class qa_strain(gr_unittest.TestCase):
         for block, store in zip((scanner, classifier, second), stores, strict=True):
             top.msg_connect(block, "class", store, "store")
             top.msg_connect(block, "class", publisher, "class")
-        heard = []
+        heard, recorded = [], 0
         for block in (scanner, classifier, second):
             block.add_listener(heard.extend)
         with self.assertLogs("amclib"):  # nobody subscribes
             for interruption in ([top.start], [top.lock, top.unlock], [top.stop, top.wait, top.start]):
                 for step in interruption:
                     step()
+                earlier = len(heard)
                 for store in stores:
                     wait_for_more(store, 2)
+                # At a stop GNU Radio drops what is in its buffers, so only what the recorder has read by then is sure.
+                wait_until(lambda earlier=earlier: any(report.signal_id for report in heard[earlier:]))
+                spans = [(r.start_offset, r.end_offset) for r in heard[earlier:] if r.signal_id]
+                wait_until(lambda spans=spans: recorder._writer.nitems_read(0) >= spans[-1][1])
+                recorded += sum(end - start for start, end in spans)
             top.stop()
             top.wait()
         publisher.close()
         document, _ = validated(stem)
         annotated = sum(each["core:sample_count"] for each in document["annotations"])
         self.assertEqual((labels(document), publisher.losses.total), (["QPSK"] * 3, len(heard)))
-        # At each stop GNU Radio drops what is in its buffers, of which one reader may have seen more than another.
-        self.assertGreater(annotated, 0.7 * sum(r.end_offset - r.start_offset for r in heard if r.signal_id))
+        self.assertGreaterEqual(annotated, recorded)
         self.assertTrue((np.diff([each["core:sample_start"] for each in document["annotations"]]) > 0).all())
         self.assertEqual([block.error for block in (scanner, classifier, second)], [None] * 3)
 

@@ -53,6 +53,17 @@ def test_a_sound_gnu_radio_passes():
     assert found.level == "ok" and found.text.startswith("3.10")
 
 
+@pytest.mark.parametrize("failure", ["pass", "raise ValueError('Namespace Gtk not available')"])
+def test_grcs_window_is_checked_for_gtk(tmp_path, monkeypatch, failure):
+    (tmp_path / "gi.py").write_text(f"def require_version(*_): {failure}\ndef require_foreign(*_): pass")
+    monkeypatch.setattr(sys, "path", [sys.path[0], str(tmp_path), *sys.path[1:]])
+    monkeypatch.setattr(software, "base_python", str)  # so that this Python is asked, with that folder
+    found = software.check_companion_window()
+    assert (found.level, "Gtk not available" in found.text, "gtk" in found.fix or "grc" in found.fix) == (
+        ("ok", False, False) if failure == "pass" else ("note", True, True)
+    )
+
+
 def test_the_wrong_python_is_told_the_right_one(shadow):
     shadow("gnuradio", "raise ModuleNotFoundError(\"No module named 'gnuradio'\")")
     found = software.check_gnu_radio()

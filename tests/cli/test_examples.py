@@ -117,6 +117,9 @@ def test_each_grc_block_fits_its_class(path):
     block, templates = getattr(amc, described["id"].removeprefix("amc_")), described["templates"]
     assert all(hasattr(block, callback.partition("(")[0]) for callback in templates.get("callbacks", []))
     assert set(re.findall(r"(\w+)=", templates["make"])) <= set(inspect.signature(block.__init__).parameters)
+    setters = {name.removeprefix("set_") for name in dir(block) if name.startswith("set_")}
+    movable = setters & {parameter["id"] for parameter in described["parameters"]}
+    assert movable == {re.match(r"set_(\w+)", callback)[1] for callback in templates.get("callbacks", [])}
     assert described["category"] == "[AMC]" and "Parameters:" in described["documentation"]
 
 

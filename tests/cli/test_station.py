@@ -47,12 +47,18 @@ def test_a_radio_reaches_the_example_subscriber_and_ctrl_c_leaves_whole_files(tm
     assert (tmp_path / "out.csv").read_text().count("\n") == 1 + len(reports)
 
 
-def test_after_kill_9_the_recording_opens_with_all_but_its_last_second_annotated(tmp_path):
+def test_after_kill_9_the_recording_opens_with_the_annotations_that_were_saved_as_it_ran(tmp_path):
+    def annotated(document):
+        return sum(annotation["core:sample_count"] for annotation in document["annotations"])
+
     with scan_radio(tmp_path, *TUNING, "--sigmf", "out", "--json") as scan:
-        wait_until(lambda: scan.stdout.count("\n") > 8)
-        last = json.loads(scan.wait(signal.SIGKILL).stdout.splitlines()[-1])
-    document, _ = validated(tmp_path / "out")
-    assert document["annotations"][0]["core:sample_count"] > last["end_offset"] - 250_000 > 0
+        for count in (1, 3):
+            wait_until(lambda count=count: scan.stdout.count("\n") > count)
+            heard = json.loads(scan.stdout.split("\n")[-2])["end_offset"]
+            wait_until(lambda heard=heard: annotated(json.loads((tmp_path / "out.sigmf-meta").read_text())) >= heard)
+        scan.wait(signal.SIGKILL)
+    document, samples = validated(tmp_path / "out")
+    assert len(samples) >= annotated(document) >= heard
 
 
 def test_a_sweep_gives_one_row_for_a_station_on_the_edge_of_two_steps(tmp_path):
@@ -66,10 +72,13 @@ def test_a_sweep_gives_one_row_for_a_station_on_the_edge_of_two_steps(tmp_path):
 
 
 def test_an_unplugged_radio_ends_the_command_with_an_error_and_its_last_report(tmp_path):
-    impatient = "listening.SILENCE_SECONDS, listening.LONGEST_SILENCE_SECONDS = 0.3, 1"
-    (script := tmp_path / "impatient.py").write_text(
-        f"from amcapp import main\nfrom amcapp.streaming import listening\n{impatient}\nmain.main()"
-    )
+    (script := tmp_path / "impatient.py").write_text("""
+from amcapp import main
+from gnuradio.amc._radio.soapy_radio import Radio
+silence = Radio.silent_seconds.fget  # it passes 500 times as fast once all that the radio plays has come
+Radio.silent_seconds = property(lambda radio: 500 * silence(radio) * (radio.soapy.nitems_written(0) >= 75_000))
+main.main()
+""")
     with Command(
         tmp_path, "scan", radios.FakeRadio(STATION, fault="unplug").name, *TUNING, script=script, **radios.environment()
     ) as scan:

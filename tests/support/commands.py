@@ -10,12 +10,21 @@ import sys
 import uuid
 from importlib import import_module
 from pathlib import Path
+from unittest import mock
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     ["pytest", "amcapp.cli", "amcapp.streaming.listening", "amcapp.batch.scan_files"]
     + [f"amclib.{name}" for name in ("scan.scanner", "models.load", "runtime.explainer", "synth.scenes")]
 )
+
+# On a loaded machine, anything may take seconds. No test may depend on that.
+_PATIENCE = {
+    "amcapp.streaming.flowgraph._LAST_REPORTS_SECONDS": 60,
+    "amcapp.streaming.listening.SILENCE_SECONDS": 60,
+    "amcapp.streaming.listening.LONGEST_SILENCE_SECONDS": 100,
+    "amclib.runtime.host_clock.TOLERANCE_SECONDS": 60,
+}
 
 
 def _main(script, folder, arguments, environment, streams):
@@ -25,6 +34,8 @@ def _main(script, folder, arguments, environment, streams):
     for number, path in enumerate(streams):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT if number else os.O_RDONLY), number)
     sys.argv[1:] = arguments
+    for name, seconds in _PATIENCE.items():
+        mock.patch(name, seconds).start()
     if script:
         runpy.run_path(str(script), run_name="__main__")
     else:

@@ -41,6 +41,7 @@ def _findings(drivers: Iterable[str]) -> "Iterator[Finding]":
     yield (library := software.check_library())
     yield software.check_qt()
     if gnu_radio.level == library.level == "ok":
+        yield software.check_companion_window()
         yield software.check_companion()
     if gnu_radio.level == "ok":
         yield from check_radios(drivers)

@@ -94,6 +94,15 @@ def qt() -> str:
     return f"PyQt5 and pyqtgraph {importlib.import_module('pyqtgraph').__version__}"
 
 
+def gtk() -> None:
+    """What GRC's window needs, and grcc doesn't. No screen is opened."""
+    import gi
+
+    gi.require_version("Gtk", "3.0")
+    gi.require_version("PangoCairo", "1.0")
+    gi.require_foreign("cairo", "Context")
+
+
 def companion() -> dict[str, Any]:
     """Where GRC looks for blocks and modules, and the places among those that belong to the user."""
     from gnuradio import gr

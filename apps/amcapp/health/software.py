@@ -81,6 +81,15 @@ def check_qt() -> Finding:
         return Finding("note", "Windows", f"--gui and the dashboard won't open: {error}", fix)
 
 
+def check_companion_window() -> Finding:
+    try:
+        ask(probes.gtk, python=base_python())
+    except ProbeError as error:
+        fix = system_install("gir1.2-gtk-3.0 python3-gi-cairo", "gnuradio-grc")
+        return Finding("note", "GRC", f"its window won't open: {error}", fix)
+    return Finding("ok", "GRC", "its window has GTK 3")
+
+
 def check_companion() -> Finding:
     register = shlex.join([sys.argv[0], "register"])
     try:

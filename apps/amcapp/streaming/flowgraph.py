@@ -4,7 +4,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 from gnuradio import blocks, gr
@@ -32,19 +32,15 @@ class Flowgraph:
     def __init__(self, *chain: gr.basic_block) -> None:
         self.top, self._chain = gr.top_block(), chain
         self.top.connect(*chain)
-        self._kept: list[Any] = []
-        """A Python block that nothing refers to is collected while it runs."""
         self._view: amc.dashboard | None = None
         self._stopping = threading.Event()
         self.on_interrupt: Callable[[], None] = lambda: None
 
     def tap(self, block: gr.basic_block) -> None:
         """`block` gets the samples that the last one of the chain gets."""
-        self._kept.append(block)
         self.top.connect(self._chain[-2], block)
 
     def subscribe(self, block: gr.basic_block, *ports: str) -> None:
-        self._kept.append(block)
         for port in ports:
             self.top.msg_connect(self._chain[-1], port, block, port)
 

@@ -23,7 +23,8 @@ _LIVE_BACKLOG = 64  # a radio hands over many small buffers at once after a paus
 
 class ChannelClassifier(Engine):
     def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, windows: int = 32, live: bool = False) -> None:
-        windows = require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
+        self.windows = require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
+        """May be set from any thread, and holds from the next `feed` on."""
         threads = min(usable_cores() + 1, _MAX_THREADS)  # the spare one works while another waits to publish
         super().__init__(model, tuning, deliver, live, threads, _LIVE_BACKLOG if live else 2 * threads)
         self._framer = Framer(windows * model.window)
@@ -31,13 +32,14 @@ class ChannelClassifier(Engine):
         self._may_advise = threading.Lock()  # taken by the first worker that has cause, and never given back
 
     def set_model(self, model: Model) -> None:
-        windows = self._framer.length // self.model.window
-        require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)
+        windows = require_integer("windows", self.windows, 1, MAX_GROUP_SAMPLES // model.window)
         super().set_model(model)
         waiting, self._framer = self._framer.flush(), Framer(windows * model.window)
         self._submit(self._framer.push(waiting), self.offset - len(waiting))
 
     def feed(self, samples: np.ndarray) -> None:
+        if self._framer.length != self.windows * self.model.window:
+            self.set_model(self.model)
         start = self.offset - self._framer.held
         self.offset += len(samples)
         self._submit(self._framer.push(samples), start)

@@ -73,6 +73,7 @@ class Survey:
 
     def _use(self, settings: Settings) -> None:
         self._settings = settings
+        self._tracker.set_report_interval(settings.report_interval)
         if settings.model is not self._model:
             self._model = self._examiner.model = settings.model
             for track in self._tracker.tracks:

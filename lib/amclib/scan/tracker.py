@@ -81,6 +81,9 @@ class Tracker:
         self.tracks: list[Track] = []
         self._rate, self._size, self._interval = sample_rate, size, report_interval * sample_rate
 
+    def set_report_interval(self, seconds: float) -> None:
+        self._interval = seconds * self._rate
+
     @property
     def oldest_sample(self) -> int:
         return min((track.span.start for track in self.tracks if track.span), default=sys.maxsize)

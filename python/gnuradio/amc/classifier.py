@@ -8,11 +8,14 @@ from amclib.errors import require_integer
 from ._runtime.stream_block import StreamBlock
 
 if TYPE_CHECKING:
+    from amclib.classify.channel import ChannelClassifier
     from amclib.models.model import Model
 
 
 class classifier(StreamBlock):
     """Names the modulation of one tuned channel. Each `windows` consecutive windows make a decision."""
+
+    engine: "ChannelClassifier"
 
     def __init__(
         self,
@@ -32,9 +35,15 @@ class classifier(StreamBlock):
         engine = partial(ChannelClassifier, windows=windows)
         explain = {"rate": explain_rate, "method": explain_method, "label": explain_label, "channels": explain_channels}
         super().__init__("amc_classifier", engine, samp_rate, center_freq, model, live, device, explain)
-        self._windows = windows
+
+    def set_windows(self, windows: int) -> None:
+        self.engine.windows = _checked_windows(windows, self.model)
 
     def _check(self, model: "Model") -> None:
-        from amclib.models.model import MAX_GROUP_SAMPLES
+        _checked_windows(self.engine.windows, model)
 
-        require_integer("windows", self._windows, 1, MAX_GROUP_SAMPLES // model.window)
+
+def _checked_windows(windows: int, model: "Model") -> int:
+    from amclib.models.model import MAX_GROUP_SAMPLES
+
+    return require_integer("windows", windows, 1, MAX_GROUP_SAMPLES // model.window)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from amclib.errors import require_number
 from amclib.records.report import Report, SpectrumRow
 from amclib.scan.filters import Filters
 
@@ -53,6 +54,9 @@ class scanner(StreamBlock):
         super().__init__("amc_scanner", engine, samp_rate, center_freq, model, live, device, explain, _PORTS)
         self.keep_signals = False
         """Whether listeners get each report's `signal`, as they do anyway while that port is connected."""
+
+    def set_report_interval(self, report_interval: float) -> None:
+        self.engine.report_interval = require_number("report_interval", report_interval, 0.001, 3600)
 
     def set_threshold_db(self, threshold_db: float) -> None:
         self._set_filters(threshold_db=threshold_db)

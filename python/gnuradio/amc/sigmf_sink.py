@@ -11,6 +11,7 @@ from amclib.errors import first_line, require_number, require_rate
 from amclib.records.tuning import Tuning
 
 from ._pmt import pdus
+from ._runtime.lifetime import KeptByFlowgraph
 from ._runtime.log import log
 from ._runtime.message_sink import MessageSink
 from ._runtime.tuning_tracker import TuningTracker
@@ -66,7 +67,7 @@ class sigmf_sink(gr.hier_block2):
             self._writer.tuning_tracker.set_center_freq(center_freq)
 
 
-class StreamWriter(gr.sync_block):
+class StreamWriter(KeptByFlowgraph, gr.sync_block):
     """Whatever happens to the disk, it takes its samples, so that the stream goes on."""
 
     def __init__(self, recorder: "Recorder") -> None:

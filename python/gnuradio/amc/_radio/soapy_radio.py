@@ -16,6 +16,7 @@ from amclib.runtime.sweep import Sweep, dc_offset
 from amclib.units import format_hertz, parse_hertz
 
 from .._pmt import tags
+from .._runtime.lifetime import KeptByFlowgraph
 from .._runtime.log import log
 from .._runtime.stream_block import WORK_DONE
 from .._runtime.tuning_tracker import TuningTracker
@@ -128,7 +129,7 @@ def _apply(radio: gr.basic_block, key: str, value: str) -> None:
     setters[name](name)
 
 
-class _Front(gr.basic_block):
+class _Front(KeptByFlowgraph, gr.basic_block):
     """Its own `TuningTracker`'s target: `tuning` and `offset` are those of its input."""
 
     def __init__(self, radio: gr.basic_block, rate: float, tuning: float | Sweep, scale: float) -> None:

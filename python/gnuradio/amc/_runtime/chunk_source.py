@@ -9,6 +9,7 @@ from gnuradio import gr
 from amclib.errors import first_line
 
 from .._pmt.vectors import Pmt
+from .lifetime import KeptByFlowgraph
 from .log import log
 from .stream_block import WORK_DONE
 
@@ -17,7 +18,7 @@ Chunk = tuple[np.ndarray, list[Tag]]
 """Samples, and their tags with offsets that count from the first of them."""
 
 
-class ChunkSource(gr.sync_block):
+class ChunkSource(KeptByFlowgraph, gr.sync_block):
     def __init__(self, name: str, chunks: Iterator[Chunk]) -> None:
         super().__init__(name, None, [np.complex64])
         self.error: Exception | None = None

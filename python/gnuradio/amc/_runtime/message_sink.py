@@ -19,6 +19,7 @@ from amclib.errors import InputError, first_line
 from amclib.outputs.losses import Losses
 
 from .._pmt.vectors import Pmt
+from .lifetime import KeptByFlowgraph
 from .log import log
 
 _POLL_SECONDS, _LINGER_SECONDS = 0.002, 0.05
@@ -26,7 +27,7 @@ _SYSTEM = pmt.intern("system")
 _sinks: "weakref.WeakSet[MessageSink]" = weakref.WeakSet()
 
 
-class MessageSink(gr.basic_block):
+class MessageSink(KeptByFlowgraph, gr.basic_block):
     """`handlers` has a function for each port. They are called one at a time, and never at once with `flush`.
 
     A handler's exception loses that message, which is counted in `losses` and logged, and the block goes on.

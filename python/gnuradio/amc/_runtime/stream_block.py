@@ -10,6 +10,7 @@ from gnuradio import gr
 from amclib.errors import first_line, require_number, require_rate
 from amclib.records.tuning import Tuning
 
+from .lifetime import KeptByFlowgraph
 from .model_block import ModelBlock
 from .tuning_tracker import TuningTracker
 
@@ -22,7 +23,7 @@ _BUFFER_SAMPLES = 1 << 18
 _SETTLING_SECONDS = 0.15  # two buffers of an RTL-SDR at 2.4 MS/s, and its tuner's lock
 
 
-class StreamBlock(ModelBlock, gr.sync_block):
+class StreamBlock(KeptByFlowgraph, ModelBlock, gr.sync_block):
     def __init__(
         self,
         name: str,
