@@ -1,4 +1,4 @@
-"""What the measurements share."""
+"""A signal's power over time: smoothing it, and finding where a transmitter is on."""
 
 import numpy as np
 from scipy import ndimage
@@ -16,7 +16,7 @@ def power_of(samples: np.ndarray) -> np.ndarray:
 
 
 def on_air(samples: np.ndarray, guard: int = 12) -> np.ndarray:
-    """The samples of a signal with a steady level that lie more than `guard` inside a packet."""
+    """Marks the samples that lie more than `guard` samples inside a burst, for a signal with a steady envelope."""
     power = averaged(power_of(samples), 17)
     on = power > 0.3 * np.dot(power, power) / power.sum()
     inside: np.ndarray = ndimage.minimum_filter1d(on, 2 * guard + 1, mode="constant")

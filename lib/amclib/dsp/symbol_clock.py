@@ -1,14 +1,17 @@
-"""The symbol clock, from the spectral line that it leaves in a signal's changes. Rates are in cycles a sample."""
+"""Symbol clock recovery from the spectral line that the clock leaves in a nonlinear function of the signal.
+
+Rates are in cycles per sample.
+"""
 
 import numpy as np
 from scipy import fft
 
 from amclib.dsp.envelope import averaged, on_air, power_of
 
-_SURE_LINE = 20.0  # over the mean of its neighbours: e^-20 for noise in one bin
+_SURE_LINE = 20.0  # over the mean of its neighbours. Noise reaches that in one bin of e^20.
 _LEAST_SYMBOLS = 24
 _NEIGHBOURHOODS = 12
-_STEEPEST_FALL = 0.5  # of the logarithm, from one to the next
+_STEEPEST_FALL = 0.5  # of the noise level's logarithm, from one neighbourhood to the next
 _TRACKED_SYMBOLS = 96
 
 
@@ -16,56 +19,76 @@ def _prominence(feature: np.ndarray, on: np.ndarray, low: float, high: float) ->
     """The rates between `low` and `high`, the feature's power at each, and its ratio to the power around it."""
     length = 2 * fft.next_fast_len(len(feature), real=True)
     spectrum = fft.rfft((feature - feature[on].mean()) * on, length)
-    edges = np.geomspace(0.9 * low, min(1.1 * high, 0.5), _NEIGHBOURHOODS + 1) * length
+    edges = (
+        0.9 * low * length * (min(1.1 * high, 0.5) / 0.9 / low) ** (np.arange(_NEIGHBOURHOODS + 1) / _NEIGHBOURHOODS)
+    )
     first, last = int(low * length), int(min(high, 0.5) * length)
-    # The mean of the logarithm is as little moved by a line as the median, and quicker.
+    # A line moves the mean of the logarithm as little as it moves the median, and the mean is quicker.
     logs = np.log(power_of(spectrum[: int(edges[-1]) + 2]) + 1e-30)
     total, centres = np.cumsum(logs, dtype=np.float64), np.sqrt(edges[1:] * edges[:-1])
-    reach = np.maximum(np.diff(edges) / 2, 24 * len(on) / on.sum())
-    lower, upper = (np.clip(centres + side * reach, 0, len(logs) - 1).astype(int) for side in (-1, 1))
+    reach = np.maximum((edges[1:] - edges[:-1]) / 2, 24 * len(on) / np.count_nonzero(on))
+    lower, upper = np.maximum(centres - reach, 0).astype(int), np.minimum(centres + reach, len(logs) - 1).astype(int)
     level = (total[upper] - total[lower]) / (upper - lower) + np.euler_gamma
-    # Where the spectrum ends, what lies before its edge would stand out from the mean of both sides.
+    # The level may fall only slowly. Otherwise the last bins before a filter's edge would pass for a line.
     slope = _STEEPEST_FALL * np.arange(len(level))
     level = np.maximum.accumulate(level + slope) - slope
     bins = np.arange(first, last)
     return bins / length, np.exp(logs[first:last]), np.exp(logs[first:last] - np.interp(bins, centres, level))
 
 
-def clock_line(feature: np.ndarray, on: np.ndarray, low: float, high: float, harmonics: int = 1) -> float | None:
-    """The strongest line that stands out. It may be up to the `harmonics`th of the one that is returned."""
-    low = max(low, _LEAST_SYMBOLS / max(int(on.sum()), 1))
+def clock_line(
+    feature: np.ndarray, on: np.ndarray, low: float, high: float, harmonics: int = 1, rival: float = 0.6
+) -> float | None:
+    """The rate of the strongest line that stands out, or of a line of which that is one of the first `harmonics`.
+
+    Repeated data makes a comb of lines. None is given if an unrelated line has over `rival` of the strongest's power.
+    """
+    low = max(low, _LEAST_SYMBOLS / max(np.count_nonzero(on), 1))
     if 1.05 * low >= min(high, 0.5):
         return None
     rates, power, ratio = _prominence(feature, on, low, high)
     if not len(ratio) or ratio.max() < _SURE_LINE:
         return None
     peak = int(np.where(ratio >= _SURE_LINE, power, 0).argmax())
-    if harmonics > 1 and _has_rival(rates / rates[peak], np.where(ratio >= _SURE_LINE, power / power[peak], 0)):
-        return None
+    rate = rates[peak]
     for divisor in range(harmonics, 1, -1):
         near = abs(rates * divisor - rates[peak]) <= divisor * (rates[1] - rates[0])
         if near.any() and power[near].max() > power[peak] / 4 and ratio[near].max() > _SURE_LINE / 2:
-            return float(rates[peak] / divisor)
-    return float(rates[peak])
-
-
-def _has_rival(rates: np.ndarray, power: np.ndarray) -> bool:
-    """Whether a line near the strongest, which is at 1, is nearly as strong. Repeated bytes make such a comb."""
-    return bool((power[(abs(rates - 1) > 0.03) & (abs(rates - 1) < 0.14)] > 0.4).any())
+            rate /= divisor
+            break
+    multiples = rates[(power > rival * power[peak]) & (ratio > _SURE_LINE / 2)] / rate
+    return None if (abs(multiples - multiples.round()) > 0.03).any() else float(rate)
 
 
 def linear_symbol_rate(samples: np.ndarray, bandwidth: float, main_lobe: float) -> float | None:
-    """For PSK, QAM and PAM. Shaped pulses take about one symbol rate of bandwidth, and square ones up to twelve."""
-    on = on_air(samples, 2) | (averaged(power_of(samples), 129) > 0.5 * power_of(samples).mean())
+    """For PSK, QAM and PAM. Any pulse's main lobe is about a symbol rate wide, but repeated data narrows it."""
+    power = power_of(samples)
+    level = averaged(power, 129)
+    on = on_air(samples, 2) | (level > 0.5 * power.mean())
     # Differencing favours the band's edges, which are where the clock shows.
     changes = power_of(np.diff(samples, prepend=samples[:1]))
-    # Any pulse's main lobe is about a symbol rate wide. Far under that, a preamble of repeated bytes has lines too.
-    usual = clock_line(changes, on, 0.5 * main_lobe, 1.7 * main_lobe, harmonics=3)
-    return usual or clock_line(changes, on, bandwidth / 14, 2 * bandwidth, harmonics=8)
+    low, high = 0.5 * main_lobe, max(1.7 * main_lobe, min(bandwidth, 4 * main_lobe))
+    return (
+        clock_line(changes, on, low, high, harmonics=3, rival=0.12)
+        # The envelope's nulls fall between symbols whatever the data, so they all add up in the clock's line.
+        or clock_line(np.exp(-4 * power / (level + 1e-30)), on, low, high, rival=0.75)
+    )
+
+
+def twin_lines(samples: np.ndarray) -> float:
+    """The distance between two lines, one to each side of the centre, or 0 if there aren't two.
+
+    Offset QPSK and MSK have no line in their envelope, but their square has such a pair, the bit rate apart.
+    """
+    power = fft.fftshift(power_of(fft.fft(samples, fft.next_fast_len(len(samples)))))
+    ratio = power / (averaged(power, 255) + 0.01 * power.mean())
+    half = len(ratio) // 2
+    lower, upper = int(ratio[:half].argmax()), half + int(ratio[half:].argmax())
+    return (upper - lower) / len(ratio) * bool(min(ratio[lower], ratio[upper]) > 0.75 * _SURE_LINE)
 
 
 def symbol_centres(changes: np.ndarray, rate: float) -> np.ndarray:
-    """Where `changes` is least in each symbol. It follows the clock from packet to packet."""
+    """The instant in each symbol where `changes` is least. The clock's phase is tracked from packet to packet."""
     turns = rate * np.arange(len(changes))
     angles = (2 * np.pi * (turns - np.floor(turns))).astype(np.float32)
     changes, step = changes - averaged(changes, 4 / rate), max(int(8 / rate), 1)

@@ -1,1 +1,5 @@
-"""What a decoder needs to be told, measured on tuned samples. Each gives None unless it is sure."""
+"""The parameters that a decoder needs, measured on tuned samples. A value that isn't sure is left out."""
+
+from amclib.measure.by_family import measure
+
+__all__ = ["measure"]

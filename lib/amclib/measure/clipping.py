@@ -15,6 +15,6 @@ def is_clipped(samples: np.ndarray) -> bool:
 def _piles_up(highest: np.ndarray, among: int) -> bool:
     if np.count_nonzero(highest == highest.max(initial=0)) < max(8, _LEAST_SHARE * among / 2):
         return False
-    # A clean sine lingers on its last step too, but at most 2.4 times as long as on the step below.
+    # An unclipped sine also favours its highest quantisation step, but by at most 2.4 times over the step below.
     counts = np.unique(highest, return_counts=True)[1]
     return len(counts) > 3 and bool(counts[-1] > 4 * counts[-4:-1].max())

@@ -1,83 +1,91 @@
-"""The symbol rate and the shift of FSK, in cycles a sample."""
-
-import math
-from functools import cache
+"""The symbol rate and the shift of two- and four-level FSK, in cycles per sample, from a frequency discriminator."""
 
 import numpy as np
 from scipy import fft
 
 from amclib.dsp.envelope import averaged, on_air, power_of
-from amclib.dsp.symbol_clock import clock_line, symbol_centres
-from amclib.measure.runs import find_runs, unit_length
+from amclib.dsp.symbol_clock import clock_line, symbol_centres, twin_lines
+from amclib.measure.mfsk import measure_mfsk
+from amclib.measure.runs import Runs, find_runs, unit_length
 
 _SHIFT_ERROR = 0.02
 _LEAST_EYE = 2.2
-_MAIN_LOBES = (1.55, 1.15, 0.85, 0.63)  # of four-level FSK, in symbol rates
-_NEIGHBOURS = {2: 1, 4: 7}  # to each side, that a symbol's pulse reaches
+_WIDE = 2.2  # main lobes over the symbol rate, from which the tones can be told apart within a symbol
+_NEIGHBOURS = {2: 1, 4: 7}  # symbols to each side that a symbol's pulse reaches
 
 
 def measure_fsk(samples: np.ndarray, tones: int, main_lobe: float) -> tuple[float | None, float | None]:
+    """The symbol rate, and the shift between the outermost tones."""
     on = on_air(samples)[1:]
     if on.sum() < 64:
         return None, None
-    frequency = np.angle(samples[1:] * samples[:-1].conj()) / np.float32(2 * np.pi)
-    frequency = (frequency - frequency[on].mean()) * on
+    steps = samples[1:] * samples[:-1].conj()
+    frequency = np.angle(steps) / np.float32(2 * np.pi)
+    centre = frequency[on].mean()
+    frequency = (frequency - centre) * on
+    # Weighted by the power, the discriminator has no clicks in noise, but it is no longer linear.
+    weighted = (steps * np.complex64(np.exp(-2j * np.pi * centre))).imag * on / (averaged(abs(steps), 17) + 1e-20)
     if tones == 4:
-        rate = _rate_by_levels(frequency, on, main_lobe) or _rate_by_line(frequency, on)
-        return rate, rate and _shift_of_four(frequency, on, rate)
-    runs = find_runs(frequency, on)
-    unit = runs and unit_length(runs)
-    rate = 1 / unit if unit else _rate_by_line(frequency, on)
-    return rate, rate and _shift_of_two(frequency, on, rate)
+        return _measure_four(samples, frequency, on, _correlation_time(weighted), main_lobe)
+    if (runs := find_runs(weighted, on)) and (rate := _rate_by_runs(runs, main_lobe)):
+        return rate, _shift_of_two(frequency, on, rate) or _flat_shift(frequency, runs, rate)
+    lag = _correlation_time(weighted)
+    if rate := clock_line(_changes(frequency, 1.6 * lag), on, 1 / (4 * lag), 1 / (1.1 * lag), rival=0.15):
+        return rate, _shift_of_two(frequency, on, rate)
+    # MSK, too weak for a discriminator. With any other shift that gives the square two lines, the signal has them too.
+    rate = twin_lines(np.square(samples))
+    return (rate, rate / 2) if 1.2 < rate / main_lobe < 2.1 and not twin_lines(samples) else (None, None)
+
+
+def _measure_four(
+    samples: np.ndarray, frequency: np.ndarray, on: np.ndarray, lag: float, main_lobe: float
+) -> tuple[float | None, float | None]:
+    rate = shift = None
+    for guess in (0.57 / lag, main_lobe / 0.9):
+        # Four levels are sent with little excess bandwidth, which leaves too faint a line in their changes.
+        if rate := clock_line(_four_levels(frequency, on, guess)[1], on, guess / 1.35, guess * 1.35):
+            shift = _shift_of_four(frequency, on, rate)
+            break
+    if rate and shift and main_lobe < _WIDE * rate:
+        return rate, shift
+    wide_rate, spacing = measure_mfsk(samples, main_lobe)
+    if wide_rate and main_lobe > _WIDE * wide_rate:
+        return wide_rate, spacing and 3 * spacing
+    return (rate, shift) if rate and (shift or main_lobe < 1.6 * rate) else (None, None)
+
+
+def _rate_by_runs(runs: Runs, main_lobe: float) -> float | None:
+    """With a wide shift, noise hardly moves the edges. With 1.5 stop bits, only one tone's runs are whole symbols."""
+    if np.median(runs.lengths) * main_lobe < _WIDE:
+        return (unit := unit_length(runs.lengths, 0.85)) and 1 / unit
+    units = (unit_length(runs.lengths[chosen], 0.72) for chosen in (slice(None), runs.is_high, ~runs.is_high))
+    return next((1 / unit for unit in units if unit), None)
 
 
 def _changes(frequency: np.ndarray, symbol: float) -> np.ndarray:
-    """Largest between symbols."""
+    """The squared slope of the frequency, which peaks between symbols."""
     smooth, lag = averaged(frequency, symbol / 2), max(round(symbol / 4), 1)
     changes = np.zeros_like(frequency)
     changes[lag:-lag] = np.square(smooth[2 * lag :] - smooth[: -2 * lag])
     return changes
 
 
-def _rate_by_line(frequency: np.ndarray, on: np.ndarray) -> float | None:
-    """The frequency stays alike for a quarter of a symbol in a preamble, and for two thirds when it is smoothed."""
+def _correlation_time(frequency: np.ndarray) -> float:
+    """The lag at which the autocorrelation has halved: a quarter of a symbol in a preamble, 0.5 to 0.7 in data."""
     length = fft.next_fast_len(len(frequency) + len(frequency) // 8, real=True)
     alike = fft.irfft(power_of(fft.rfft(averaged(frequency, 3), length)), length)[: len(frequency) // 16]
-    lag = 1 + int((alike[1:] < alike[1] / 2).argmax())
-    if lag < 2:
-        return None
-    lag -= (alike[1] / 2 - alike[lag]) / (alike[lag - 1] - alike[lag])
-    return clock_line(_changes(frequency, 1.6 * lag), on, 1 / (4 * lag), 1 / (1.1 * lag))
+    half = alike[1] / 2
+    lag = max(int((alike < half).argmax()), 2)
+    return float(lag - np.clip((half - alike[lag]) / (alike[lag - 1] - alike[lag] + 1e-30), 0, 1))
 
 
 def _four_levels(frequency: np.ndarray, on: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
-    """The frequency without the noise above its pulses' band, and a measure that is least where it is on a level."""
+    """The low-passed frequency, and a function of it that is least on each of the four levels."""
     length = fft.next_fast_len(len(frequency), real=True)
     gain = np.clip(2.5 - fft.rfftfreq(length) / (0.3 * rate), 0, 1).astype(np.float32)
     smooth = fft.irfft(fft.rfft(frequency, length) * gain, length)[: len(frequency)]
     step = 0.93 * float(smooth[on].std()) + 1e-30  # for levels that are equally common
     return smooth, np.cos(smooth * np.float32(2 * np.pi / step))
-
-
-def _rate_by_levels(frequency: np.ndarray, on: np.ndarray, main_lobe: float) -> float | None:
-    """Four levels are sent with little excess bandwidth, which leaves only a faint line in their changes."""
-    guesses = (main_lobe / lobe for lobe in _MAIN_LOBES)
-    rates = (clock_line(_four_levels(frequency, on, guess)[1], on, guess / 1.2, guess * 1.2) for guess in guesses)
-
-    @cache
-    def judged(rate: float) -> tuple[float, float]:
-        """The strength of its line, and the frequency's variance that so slow a rate leaves."""
-        smooth, off_level = _four_levels(frequency, on, rate)
-        turns = np.exp(-2j * np.pi * rate * np.arange(len(frequency)))
-        return float(abs((off_level * turns)[on].sum())), float(smooth[on].var())
-
-    # Idle frames repeat, which gives lines at slower rates too.
-    if not (best := max(filter(None, rates), key=lambda rate: math.prod(judged(rate)), default=None)):
-        return None
-    # With a wide shift the main lobe is several symbol rates, and what was found is a harmonic.
-    line, variance = judged(best)
-    slower = (best / harmonic for harmonic in (4, 3, 2))
-    return next((rate for rate in slower if judged(rate)[0] > line / 2 and judged(rate)[1] > 0.8 * variance), best)
 
 
 def _shift_of_four(frequency: np.ndarray, on: np.ndarray, rate: float) -> float | None:
@@ -86,29 +94,27 @@ def _shift_of_four(frequency: np.ndarray, on: np.ndarray, rate: float) -> float 
     return _fitted_shift(np.interp(centres, np.arange(len(smooth)), smooth), on[centres.astype(int)], 4)
 
 
+def _means(frequency: np.ndarray, centres: np.ndarray, width: float) -> np.ndarray:
+    """The mean frequency over `width` samples around each centre."""
+    phase, positions = np.cumsum(averaged(frequency, 0.375 * width), dtype=np.float64), np.arange(len(frequency)) + 0.5
+    before, after = (np.interp(centres + side * width / 2, positions, phase) for side in (-1, 1))
+    return np.asarray((after - before) / width)
+
+
 def _shift_of_two(frequency: np.ndarray, on: np.ndarray, rate: float) -> float | None:
     centres = symbol_centres(_changes(frequency, 1 / rate), rate)
-    positions, is_on = np.arange(len(frequency)) + 0.5, on[centres.astype(int)]
-
-    def means(width: float) -> np.ndarray:
-        phase = np.cumsum(averaged(frequency, 0.375 * width / rate), dtype=np.float64)
-        before, after = (np.interp(centres + side * width / 2 / rate, positions, phase) for side in (-1, 1))
-        return np.asarray((after - before) * rate / width)
-
-    return _fitted_shift(means(0.8), is_on, 2) or _flat_shift(means(0.25)[is_on], means(0.55)[is_on])
+    return _fitted_shift(_means(frequency, centres, 0.8 / rate), on[centres.astype(int)], 2)
 
 
-def _flat_shift(inner: np.ndarray, wider: np.ndarray) -> float | None:
-    """A preamble has no long runs, but where its symbols have flat tops those are the tones."""
-    is_high = wider > wider.sum() / max(len(wider), 1)
-    if min(is_high.sum(), (~is_high).sum()) < 8:
-        return None
-    peak, shift = (float(means[is_high].mean() - means[~is_high].mean()) for means in (inner, wider))
-    return shift if abs(peak - shift) < _SHIFT_ERROR * shift and wider[is_high].std() < shift / 20 else None
+def _flat_shift(frequency: np.ndarray, runs: Runs, rate: float) -> float | None:
+    """For a preamble or start-stop characters, where the fit fails. If runs have flat tops, those are the tones."""
+    inner, wider = (_means(frequency, runs.middles, share / rate) for share in (0.25, 0.55))
+    peak, shift = (float(means[runs.is_high].mean() - means[~runs.is_high].mean()) for means in (inner, wider))
+    return shift if abs(peak - shift) < _SHIFT_ERROR * shift and wider[runs.is_high].std() < shift / 20 else None
 
 
 def _fitted_shift(values: np.ndarray, on: np.ndarray, tones: int) -> float | None:
-    """Fits each symbol's frequency to its own and its neighbours' tones. Their sum is what a long run would reach."""
+    """Estimates the pulse by decision-directed least squares. Its taps sum to the step that a long run would reach."""
     reach = _NEIGHBOURS[tones]
     if len(values) < 12 * (reach + 1):
         return None
@@ -129,7 +135,7 @@ def _fitted_shift(values: np.ndarray, on: np.ndarray, tones: int) -> float | Non
             return None
         cleaned[reach:-reach] = values[reach:-reach] - (around @ weights[:-1] - step * around[:, reach])
     residual, spacing = seen - terms @ weights, float(weights[:-1].sum())
-    # Only the slow part of the noise moves the sum, and a frequency's noise is mostly fast.
+    # Only low-frequency noise moves that sum, and a discriminator's noise is mostly at high frequencies.
     error = averaged(residual, reach).std() * np.sqrt(reach * inverse[:-1, :-1].sum())
     is_sure = step / 2 > _LEAST_EYE * residual.std() and error < _SHIFT_ERROR * spacing
     return spacing * (tones - 1) if is_sure else None

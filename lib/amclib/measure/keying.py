@@ -5,11 +5,11 @@ import numpy as np
 from amclib.measure.runs import find_runs, shortest_common, unit_length
 
 _LEAST_COUNT = 4
-_LONGEST_GAP = 40  # pulses. A longer one parts two packets.
+_LONGEST_GAP = 40  # in short pulses. A longer gap lies between two packets.
 
 
 def measure_keying(samples: np.ndarray) -> dict[str, float | None]:
-    runs = find_runs(abs(samples), np.ones(len(samples), bool), from_zero=True)
+    runs = find_runs(abs(samples), np.ones(len(samples), bool))
     if runs is None:
         return {}
     short_pulse, long_pulse = _two_widths(runs.lengths[runs.is_high])
@@ -18,9 +18,10 @@ def measure_keying(samples: np.ndarray) -> dict[str, float | None]:
     gaps = runs.lengths[~runs.is_high]
     short_gap, long_gap = _two_widths(gaps[gaps < _LONGEST_GAP * short_pulse])
     widths = {"short_pulse": short_pulse, "long_pulse": long_pulse, "short_gap": short_gap, "long_gap": long_gap}
-    # A plain square wave may be a preamble of one symbol a level or, in Manchester code, of two.
+    # A square wave is ambiguous: each level of a preamble lasts one symbol, or two in Manchester code.
     is_square_wave = np.quantile(runs.lengths, 0.95) < 1.4 * np.quantile(runs.lengths, 0.05)
-    return {**widths, "symbol": None if is_square_wave else unit_length(runs)}
+    unit = None if is_square_wave else unit_length(runs.lengths)
+    return {**widths, "symbol_rate": unit and 1 / unit}
 
 
 def _two_widths(lengths: np.ndarray) -> tuple[float | None, float | None]:

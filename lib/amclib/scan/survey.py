@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from amclib.dsp.bands import Band, occupied, smoothed
 from amclib.dsp.tuner import FILL
-from amclib.measure.by_label import measure
+from amclib.measure import measure
 from amclib.records.report import Report, decibels
 from amclib.records.tuning import Tuning
 from amclib.scan.baseband import Baseband, SignalQueue
@@ -264,8 +264,11 @@ class Survey:
             clipped=finding.clipped or None,
             already_on=span.start <= self._start + self._block.size or None,
         )
-        widths = band.width * rate, finding.main_lobe * rate
-        for key, value in measure(label, finding.tuned, finding.tuned_rate * rate, *widths).items():
+        families = {"CPFSK": "fsk2", "GFSK": "fsk2", "4FSK": "fsk4"}
+        family = families.get(
+            label, "linear" if any(part in label for part in ("PSK", "QAM", "PAM")) else label.lower()
+        )
+        for key, value in measure(family, finding.tuned, finding.tuned_rate * rate, band.width * rate).items():
             setattr(report, key, value)
         return report
 

@@ -1,0 +1,41 @@
+"""The width and duration of linear chirps."""
+
+import numpy as np
+from scipy import ndimage
+
+from amclib.dsp.envelope import averaged, on_air
+from amclib.dsp.spectra import averaged_spectrum
+
+_LEAST_COHERENCE = 0.35
+_LOOKED_AT = 16384
+
+
+def measure_chirp(samples: np.ndarray, width: float) -> dict[str, float | None]:
+    """A chirp's spectrum is flat, and at its ends has half the amplitude. The duration is its width over its slope."""
+    samples = samples[ndimage.maximum_filter1d(on_air(samples, 0), 33)]
+    if len(samples) < 256 or not (slope := _slope(samples[:_LOOKED_AT])):
+        return {}
+    power = averaged(averaged_spectrum(samples, width / 128), 3)
+    noise = power[abs(np.linspace(-0.5, 0.5, len(power))) < 0.68 * width].min()
+    edge = noise + 0.28 * (np.median(power[power > power.mean()]) - noise)
+    low, high = np.flatnonzero(power > edge)[[0, -1]]
+    swept = (high + 1 - low) / len(power)
+    is_sure = swept / slope < len(samples) / 1.5 and (power[low:high] > edge).mean() > 0.9
+    return {"chirp_width": swept, "chirp_duration": swept / slope} if is_sure else {}
+
+
+def _slope(samples: np.ndarray) -> float | None:
+    """From the second difference of the phase, over the first lag that makes it large."""
+    lag = 6
+    while lag < len(samples) // 8:
+        first = samples[lag:] * samples[:-lag].conj()
+        second = first[lag:] * first[:-lag].conj()
+        mean = second.sum()
+        if abs(mean) < _LEAST_COHERENCE * abs(second).sum():
+            return None
+        if abs(np.angle(mean)) > 0.6:
+            for _ in range(3):  # leaves out the stretches where one chirp ends and the next begins
+                mean = second[(second * mean.conj()).real > 0.6 * abs(second) * abs(mean)].sum()
+            return abs(float(np.angle(mean))) / (2 * np.pi * lag**2)
+        lag *= 2
+    return None

@@ -1,0 +1,48 @@
+"""OFDM's subcarrier spacing and cyclic prefix, from the prefix's correlation with the end of its symbol."""
+
+import numpy as np
+from scipy import fft, ndimage
+
+from amclib.dsp.envelope import power_of
+from amclib.dsp.spectra import cyclic_spectrum, whitened_spectrum
+
+_LEAST_SUBCARRIERS, _LEAST_SYMBOLS = 16, 6
+_LAGS_TRIED = 4
+_SYMBOL_LENGTHS = np.linspace(1.02, 1.28, 521)  # over the useful length
+_HARMONICS = np.arange(1, 4)[:, None]
+_SURE_LINE = 10.0
+
+
+def measure_ofdm(samples: np.ndarray, width: float) -> dict[str, float | None]:
+    """Pilots and preambles repeat too, so a lag counts only if its correlation comes back once in each symbol."""
+    spectrum = whitened_spectrum(samples, width)
+    lags = _repeat_lags(power_of(spectrum), int(_LEAST_SUBCARRIERS / width), len(samples) // _LEAST_SYMBOLS)
+    whitened = fft.ifft(spectrum)[: len(samples)]
+    score, useful, symbol = max((_symbol_at(whitened, lag) for lag in lags), default=(0, 0, 0))
+    if score < _SURE_LINE:
+        return {}
+    # The symbol's length is known to about this many samples, and the prefix is a small part of it.
+    error = 0.2 * symbol / min(len(samples) / symbol, 32) / np.sqrt(score)
+    return {"subcarrier_spacing": 1 / useful, "cyclic_prefix": (symbol - useful) * (error < 0.02 * (symbol - useful))}
+
+
+def _repeat_lags(power: np.ndarray, first: int, last: int) -> list[float]:
+    """The highest peaks of the autocorrelation, interpolated by a parabola."""
+    if last < first + 3:
+        return []
+    alike = abs(fft.rfft(power)[first:last])
+    is_peak = (alike == ndimage.maximum_filter1d(alike, 9)) & (alike > 3.3 * np.median(alike))
+    peaks = 1 + np.flatnonzero(is_peak[1:-1])
+    peaks = peaks[np.argsort(-alike[peaks])[:_LAGS_TRIED]]
+    before, at, after = alike[peaks - 1], alike[peaks], alike[peaks + 1]
+    return list(first + peaks + (after - before) / (4 * at - 2 * before - 2 * after + 1e-30))
+
+
+def _symbol_at(samples: np.ndarray, lag: float) -> tuple[float, float, float]:
+    """The strength of the symbol rate's line, the useful length, and the whole symbol's length."""
+    rates, power, _ = cyclic_spectrum(samples, round(lag), lag)
+    lines = np.interp(_HARMONICS / (lag * _SYMBOL_LENGTHS), rates, power)
+    best = int(lines.sum(0).argmax())
+    # A prefix is short, so its first two harmonics are nearly as strong as its mean.
+    is_prefix = (lines[:2, best] > power[0] * np.array([0.3, 0.2])).all() and 0 < best < len(_SYMBOL_LENGTHS) - 1
+    return is_prefix * lines[:2, best].mean(), lag, lag * _SYMBOL_LENGTHS[best]
