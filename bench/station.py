@@ -1,8 +1,8 @@
 """A station's figures: how soon a burst reaches a subscriber, memory in a long run, and start and stop times.
 
-python bench/station.py [latency] [soak] [command] [memory] [explaining]
+python bench/station.py [latency] [soak] [recorder] [command] [memory] [explaining]
 
-All but the soak run the real command or the real Soapy source, with the tests' driver in place of a radio.
+All but the soak and the recorder run the real command or the real Soapy source, on the tests' driver.
 """
 
 import argparse
@@ -14,20 +14,24 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import zmq
+from scipy import stats
 
 sys.path.append(str(Path(__file__).parent.parent / "tests/support"))
 
 import radios
+import records
 import signals
 
 RATE = 2_400_000
 COMMAND = str(Path(sys.executable).with_name("gr-amc"))
-SOAK_SAMPLES = 2_000_000_000
+SOAK_SAMPLES, SOAK_PARTS, WARM_UP_PARTS = 6_000_000_000, 24, 6
 
 
 def bursts() -> tuple[np.ndarray, np.ndarray]:
@@ -100,26 +104,52 @@ def soak(folder: Path, samples: int, rate: float) -> None:
     graph.tap(recorder)
     graph.subscribe(recorder, "class")
     graph.subscribe(publisher, "class")
-    tenths, received, start = [[] for _ in range(10)], [], time.perf_counter()
+    parts, received, start = [[] for _ in range(SOAK_PARTS)], Counter(), time.perf_counter()
 
     def tick() -> None:
-        count = 0
         while subscriber.poll(0):
-            count += bool(subscriber.recv_multipart())
-        received.append(count)
-        tenth = min(10 * scanner.engine.offset // samples, 9)
-        tenths[tenth].append(megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap"))  # libraries' pages come and go
+            received["reports"] += bool(subscriber.recv_multipart())
+        for data in folder.glob("*.sigmf-data"):  # the samples would fill the disk, at 8 bytes each
+            os.truncate(data, 0)
+        memory = megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap")  # without the pages of libraries
+        part = parts[min(SOAK_PARTS * scanner.engine.offset // samples, SOAK_PARTS - 1)]
+        part[:] = map(min, part or (np.inf, np.inf), (memory, sys.getallocatedblocks() / 1e3))
 
     graph.run(tick, close_at_end=True)
     speed = samples / (time.perf_counter() - start)
-    annotations = len(json.loads((folder / "soak.sigmf-meta").read_bytes())["annotations"])
+    annotations = sum(len(json.loads(meta.read_bytes())["annotations"]) for meta in folder.glob("*.sigmf-meta"))
     lost = sum(block.losses.total for block in (scanner, view, publisher, recorder))
     print(f"{samples:.3g} samples at {speed / 1e6:.1f} MS/s")
-    print(f"{sum(received)} reports, {annotations} annotations, {lost} losses")
-    # The samples on their way through the scanner make any single reading swing by tens of MB.
-    for name, figure in (("median", np.median), ("most", max)):
-        sizes = [figure(readings) for readings in tenths]
-        print(f"{name} MB in each tenth: {' '.join(f'{size:.0f}' for size in sizes)}")
+    print(f"{received['reports']} reports, {annotations} annotations, {lost} losses")
+    # Queued samples make single readings swing by tens of MB, but a leak raises even the lowest of each part.
+    billions = np.arange(WARM_UP_PARTS, SOAK_PARTS) * samples / SOAK_PARTS / 1e9
+    for unit, lowest in zip(("MB", "thousand Python objects"), np.array(parts).T, strict=True):
+        slope, _, low, high = stats.theilslopes(lowest[WARM_UP_PARTS:], billions)
+        print(f"{unit}, the lowest in each part: {' '.join(f'{size:.0f}' for size in lowest)}")
+        verdict = "it grows" if low > 0 else "no growth shows"
+        print(f"  after the warm-up, {slope:+.1f} a billion samples (95%: {low:+.1f} to {high:+.1f}): {verdict}")
+
+
+def recorder(folder: Path, count: int = 86_400) -> None:
+    """A day of one burst a second into --sigmf, with rollover and without it."""
+    from amclib.outputs.sigmf_recorder import MAX_ENTRIES, Recorder
+    from amclib.records.tuning import Tuning
+
+    samples = signals.noise(10)
+    for name, most in (("with", MAX_ENTRIES), ("without", np.inf)):
+        tracemalloc.start()
+        files, held, longest = Recorder(folder / name, Tuning(1e6), max_entries=most), [], 0.0
+        for number in range(count):
+            files.feed(samples)
+            files.add([records.report(number / 1e5, (number + 1) / 1e5, number)])
+            if (number + 1) % (count // 96) == 0:
+                files.save()
+                held.append(tracemalloc.get_traced_memory()[0] / 1e6)
+                longest = max(longest, files.path.stat().st_size / 1e6)
+        files.close()
+        tracemalloc.stop()
+        quarters = " ".join(f"{max(quarter):.0f}" for quarter in np.split(np.array(held), 4))
+        print(f"{name} rollover: at most {quarters} MB in each quarter, and {longest:.1f} MB rewritten in one save")
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -187,9 +217,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help="all by default")
     parser.add_argument("--seconds", type=int, default=60, help="of bursts, for the latency")
-    parser.add_argument(
-        "--samples", type=float, default=SOAK_SAMPLES, help="of the soak, which writes 8 bytes for each"
-    )
+    parser.add_argument("--samples", type=float, default=SOAK_SAMPLES, help="of the soak")
     parser.add_argument("--rate", type=float, default=20e6, help="of the soak")
     args = parser.parse_args()
     parts: dict[str, Callable[[Path], None]] = {
@@ -197,6 +225,7 @@ def main() -> None:
         "command": command,
         "memory": memory,
         "explaining": lambda _: explaining(),
+        "recorder": recorder,
         "soak": lambda folder: soak(folder, round(args.samples), args.rate),
     }
     for name in args.parts or parts:

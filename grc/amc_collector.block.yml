@@ -38,7 +38,7 @@ templates:
 documentation: |-
   Saves the signals that the model is unsure of as SigMF recordings, with their frequency, time and the model's guess. Label them with: gr-amc label FOLDER
 
-  It takes fewer and fewer from an emitter that it has many of.
+  For variety, it saves an emitter less often the more examples of it the folder holds.
 
   Input (connect one):
     signal: from a scanner.
@@ -46,7 +46,7 @@ documentation: |-
 
   Parameters:
     Folder: made if it is missing. A later run adds to it.
-    Maximum Confidence: unknown signals are always saved, and named ones under this confidence. 1 saves all kinds.
+    Maximum Confidence: a named signal is saved if its confidence is below this, and an unknown one always. 1 saves every kind.
     Disk Budget: it stops, and logs that, when the folder has this size.
 
 file_format: 1

@@ -66,10 +66,10 @@ documentation: |-
     class: that scanner's or classifier's reports.
 
   Parameters:
-    File: NAME gives NAME.sigmf-data and NAME.sigmf-meta. A change of sample rate goes on in NAME-2.
-    Mode: to annotate an existing recording, play all of it through a Recording Source. It keeps the annotations that it had.
+    File: NAME gives NAME.sigmf-data and NAME.sigmf-meta. After 5,000 annotations and captures, or a change of sample rate, recording continues in NAME-2, NAME-3 and so on.
+    Mode: to annotate an existing recording, play all of it through a Recording Source. Only the unedited guesses of earlier scans are replaced.
     Center Frequency: the radio's tuning in Hz, until a tag gives it.
-    Overwrite: replace a recording of that name, rather than refuse to start.
-    Live Radio: drop and count samples that the disk is too slow for, rather than make the source wait.
+    Overwrite: replace a recording of that name, rather than refuse to start. Leave it off for a station.
+    Live Radio: drop and count samples that the disk is too slow for, rather than make the source wait. If the name is taken, use the next free one.
 
 file_format: 1

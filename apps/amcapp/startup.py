@@ -1,4 +1,4 @@
-"""Starting quickly."""
+"""Keeping the garbage collector from slowing the start and the stream."""
 
 import gc
 from collections.abc import Iterator
@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
-    """For the first import of torch. Each search of its objects for garbage holds up every thread for 0.1 s."""
+def gc_paused() -> Iterator[None]:
+    """For importing torch. Its objects are then frozen, since a full collection of them stops all threads for 0.1 s."""
     gc.disable()
     try:
         yield

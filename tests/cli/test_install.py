@@ -74,6 +74,7 @@ def test_register_leaves_a_file_that_is_not_its_own(tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"amclib\.py is in the way"):
         companion.register()
     assert companion.unregister() == [] and (mine / "amclib.py").read_text() == "mine"
+    assert mine / "amclib.py" in companion.register(overwrite=True) and (mine / "amclib.py").read_text() != "mine"
 
 
 def test_cmake_installs_the_module_and_gives_ctest_every_block_test(tmp_path):

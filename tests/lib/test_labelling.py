@@ -131,10 +131,14 @@ def test_a_tuned_network_is_used_only_if_it_proposes_better(frames, model, monke
 
 def test_a_typed_label_takes_the_known_spelling_and_must_be_a_name(frames, model):
     loop = open_loop(frames, model, saved=False)
-    assert [loop.spelt(text) for text in (" 16qam", "fmcw|altimeter ", "NBFM")] == ["QAM16", "fmcw | altimeter", "NBFM"]
+    assert [loop.canonical_label(text) for text in (" 16qam", "fmcw|altimeter ", "NBFM")] == [
+        "QAM16",
+        "fmcw | altimeter",
+        "NBFM",
+    ]
     for text in (" ", "Unknown", "| x", "x" * 201):
         with pytest.raises(InputError, match="a label needs"):
-            loop.spelt(text)
+            loop.canonical_label(text)
 
 
 def test_a_folders_labels_go_into_its_annotations(tmp_path, model):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from amcapp.options.request import Reading, Writing
 from amcapp.outputs.results import in_file_terms
-from amcapp.startup import without_collection
+from amcapp.startup import gc_paused
 from amclib.errors import InputError, first_line
 from amclib.records.report import Report
 from amclib.scan.filters import Filters
@@ -65,7 +65,7 @@ def _stamp(model: str) -> float:
 
 @lru_cache(1)
 def _model(path: str, device: str, _stamp: float) -> "Model":
-    with without_collection():
+    with gc_paused():
         from amclib.models.load import load_model
 
     return load_model(path, device)

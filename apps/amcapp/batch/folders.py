@@ -9,7 +9,7 @@ from amcapp.options.request import STANDARD_STREAM, is_radio
 from amclib.errors import InputError
 
 log = logging.getLogger("amcapp")
-_UNTYPED = (".raw", ".iq", ".bin", ".dat")  # samples of some type, which --format must give
+_UNTYPED = (".raw", ".iq", ".bin", ".dat")  # raw samples whose type --format must give
 _HALVES = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-data", ".hdr": ""}
 
 
@@ -18,7 +18,7 @@ def is_one_source(sources: Sequence[str]) -> bool:
 
 
 def find_recordings(sources: Sequence[str], outputs: Sequence[Path | None]) -> list[Path]:
-    """Each once, even where a pair of files makes it. Folders are searched in depth, but for those in `outputs`."""
+    """Searches folders recursively, except those in `outputs`. A recording that is a pair of files counts once."""
     skipped = {path.resolve() for path in outputs if path}
     found: dict[tuple[Path, str], Path] = {}
     for source in sources:

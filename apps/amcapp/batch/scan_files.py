@@ -39,7 +39,7 @@ def scan_files(files: list[Path], task: Task, jobs: int | None, scheduler: str |
                     if not number:
                         results.begin()
                     name = click.format_filename(file)
-                    _tell(file, outcome)
+                    _log_outcome(file, outcome)
                     failures, has_losses = failures + bool(outcome.error), has_losses or outcome.has_losses
                     results.add(outcome.reports, name)
                     rows += _summarise(name, outcome, results) if results.wants_summary else []
@@ -105,7 +105,7 @@ def _output_names(files: list[Path]) -> Iterator[str]:
         yield name
 
 
-def _tell(file: Path, outcome: Outcome) -> None:
+def _log_outcome(file: Path, outcome: Outcome) -> None:
     for note in outcome.notes:
         log.warning("%s", note)
     if outcome.has_losses:

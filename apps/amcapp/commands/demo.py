@@ -37,7 +37,7 @@ def demo(seconds: float | None, seed: int, snr: float, model: str, device: str, 
 
     from amcapp.options.request import Writing
     from amcapp.outputs.results import Results
-    from amcapp.startup import without_collection
+    from amcapp.startup import gc_paused
     from amcapp.streaming import flowgraph
     from amcapp.streaming.window import open_dashboard
     from amcapp.terminal.progress import live_table
@@ -46,7 +46,7 @@ def demo(seconds: float | None, seed: int, snr: float, model: str, device: str, 
     seconds = seconds or (0 if gui else _SECONDS)
     with Results(Writing()) as results:
         view = open_dashboard("gr-amc: a simulated band") if gui else None
-        with without_collection():
+        with gc_paused():
             source, found = amc.test_source(RATE, "band", snr, seconds, seed), Emitters()
             scanner = amc.scanner(RATE, center_freq=CENTRE, model=model, device=device)
         scanner.add_listener(found.add)

@@ -6,7 +6,7 @@ import click
 
 from amcapp import options
 from amcapp.options import data as data_options
-from amcapp.startup import without_collection
+from amcapp.startup import gc_paused
 from amclib.errors import InputError
 
 
@@ -46,7 +46,7 @@ def explain(
     output = output or Path(f"{Path(source).stem}-explained.html")
     options.check_output(output, overwrite, ".html", ".png")
 
-    with without_collection():
+    with gc_paused():
         from amclib.datasets.formats import frames_format
         from amclib.figures import pages
         from amclib.figures.case import Investigator

@@ -47,7 +47,7 @@ def scan(
 
     reading, writing = take(Reading, rest), take(Writing, rest)
     ranges: list[Any] = [part for text in ignore for part in text.split(",") if part.strip()]
-    if sweep := reading.sweep:  # its first and last steps reach past it
+    if sweep := reading.sweep:  # the first and last steps extend past the range
         ranges += [(-_FAR_HZ, sweep.low - sweep.margin), (sweep.high + sweep.margin, _FAR_HZ)]
     wanted = [label.strip() for text in labels for label in text.split(",") if label.strip()]
     filters = Filters(threshold_db, ranges, wanted, min_confidence)

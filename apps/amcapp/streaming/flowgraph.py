@@ -1,4 +1,4 @@
-"""Running a source into one of our blocks until it ends, or until the user has seen enough."""
+"""Running a source into one of our blocks until it ends, or until the user stops it."""
 
 import signal
 import threading
@@ -20,7 +20,7 @@ _LAST_REPORTS_SECONDS = 0.4  # a crowded band's backlog would take seconds
 
 def throttle(rate: float) -> gr.basic_block:
     block = blocks.throttle(gr.sizeof_gr_complex, rate)
-    block.set_max_noutput_items(max(round(rate / 100), 1))  # or it saves up a whole buffer, and sleeps as long
+    block.set_max_noutput_items(max(round(rate / 100), 1))  # 10 ms at a time, not a whole buffer in one burst
     return block
 
 
@@ -37,7 +37,7 @@ class Flowgraph:
         self.on_interrupt: Callable[[], None] = lambda: None
 
     def tap(self, block: gr.basic_block) -> None:
-        """`block` gets the samples that the last one of the chain gets."""
+        """Connects `block` in parallel with the last block of the chain."""
         self.top.connect(self._chain[-2], block)
 
     def subscribe(self, block: gr.basic_block, *ports: str) -> None:
@@ -94,7 +94,7 @@ class Flowgraph:
 
 @contextmanager
 def _stopped_by_ctrl_c(stopping: threading.Event) -> Iterator[None]:
-    """A KeyboardInterrupt could strike while the files are finished. A second Ctrl-C ends the process at once."""
+    """Ctrl-C sets `stopping`, so that no KeyboardInterrupt cuts a write short. A second one kills the process."""
 
     def stop(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -14,7 +14,7 @@ from gnuradio.amc.sigmf_sink import StreamWriter
 from amcapp.options.request import Reading, Writing, is_radio
 from amcapp.outputs.results import Results, in_file_terms
 from amcapp.outputs.source_files import SourceFiles
-from amcapp.startup import without_collection
+from amcapp.startup import gc_paused
 from amcapp.streaming import flowgraph
 from amcapp.terminal.progress import live_table, progress_bar
 from amcapp.terminal.tables import ChannelSummary, SignalSummary
@@ -46,7 +46,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         is_endless = opened.playback is None or opened.playback.recording.length is None
         view = _dashboard(source, opened, reading) if writing.gui else None
         maps = {} if view else {"explain_rate": 0}
-        with without_collection():
+        with gc_paused():
             block = make_block(opened.samp_rate, center_freq=opened.center_freq, live=live, **maps)
         between = []
         if opened.live and reading.duration:
@@ -74,7 +74,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
             graph.tap(StreamWriter(files.recorder))
             if live:
                 log.warning("recording to %s", files.recorder.path)
-        for note in opened.playback.notes if opened.playback else [_what_is_heard(opened, reading)]:
+        for note in opened.playback.notes if opened.playback else [_describe_tuning(opened, reading)]:
             log.warning("%s", note)
         watch = _Watchdog(opened.block) if opened.live else lambda: None
         try:
@@ -95,7 +95,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         raise click.exceptions.Exit(1)
 
 
-def _what_is_heard(radio: "Source", reading: Reading) -> str:
+def _describe_tuning(radio: "Source", reading: Reading) -> str:
     rate = f"at {radio.samp_rate / 1e6:g} MS/s. Ctrl-C stops it"
     if sweep := reading.sweep:
         steps = len(sweep.centres(radio.samp_rate))
@@ -130,7 +130,7 @@ def _progress(opened: "Source", shown: bool) -> Iterator[Tick]:
 
 
 class _Watchdog:
-    """A radio that is unplugged only falls silent. Ending the command lets a service manager start it again."""
+    """An unplugged radio gives no error, only no samples. Ending the command lets a service manager restart it."""
 
     def __init__(self, radio: "Radio") -> None:
         self._radio, self._has_warned = radio, False

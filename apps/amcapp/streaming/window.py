@@ -49,7 +49,7 @@ def show_window(widget: "QWidget", has_failed: Callable[[], object] = lambda: Fa
     widget.resize(*_SIZE)
     widget.show()
 
-    def poll() -> None:  # Python sees a signal only while it runs
+    def poll() -> None:  # also lets Python's signal handlers run during Qt's event loop
         if interrupted.is_set() or not widget.isVisible() or has_failed():
             loop.quit()
 

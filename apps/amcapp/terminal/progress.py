@@ -10,7 +10,7 @@ from rich.progress import Progress
 
 @contextmanager
 def progress_bar(title: str, total: int | None, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """On standard error. Gives a function that takes the amount that is done."""
+    """On standard error. Yields a function that sets the completed amount."""
     console = Console(stderr=True)
     with Progress(
         console=console, transient=True, redirect_stdout=False, disable=not (shown and console.is_terminal)
@@ -21,7 +21,7 @@ def progress_bar(title: str, total: int | None, shown: bool = True) -> Iterator[
 
 @contextmanager
 def live_table(console: Console, make_table: Callable[[int], RenderableType]) -> Iterator[Callable[[], None]]:
-    """Gives a function that draws the table afresh. `make_table` takes the number of rows that fit."""
+    """Yields a function that redraws the table. `make_table` takes the number of rows that fit."""
     if not console.is_terminal:
         yield lambda: None
         return

@@ -1,4 +1,4 @@
-"""What every data set format is read into."""
+"""The common form of all data sets: labelled frames, read on demand."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,13 +28,13 @@ class DataSet:
     """For each frame. NaN where the file doesn't say."""
     length: int
     fetch: Callable[[np.ndarray], np.ndarray]
-    """From rising frame numbers in the file to complex64 (frames, length)."""
+    """Reads the frames with these ascending numbers, as complex64 (frames, length)."""
     numbers: np.ndarray
     """Each frame's number in the file, which a subset keeps."""
     recordings: np.ndarray | None = None
     """For each frame, a key of the recording that it was cut from."""
     notes: tuple[str, ...] = ()
-    """What the user should know of how it was read."""
+    """Remarks for the user, such as what was left out."""
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -55,7 +55,7 @@ class DataSet:
     @cached_property
     def keys(self) -> np.ndarray:
         """For each frame, a hash of its samples or its recording's. Frames with one key stay on one side of a split."""
-        own = np.concatenate([np.empty(0, np.uint64), *map(content_keys, self.pieces())])  # it also finds bad frames
+        own = np.concatenate([np.empty(0, np.uint64), *map(content_keys, self.pieces())])  # also checks for NaN
         return own if self.recordings is None else self.recordings
 
     def key_text(self, row: int) -> str:

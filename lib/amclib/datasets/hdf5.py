@@ -98,7 +98,7 @@ def _read_named_frames(path: Path, file: h5py.File) -> DataSet:
         values = np.empty((len(numbers), size), np.float32)
         with _damage_named(f"{path}: "):
             for row, number in zip(values, numbers.tolist(), strict=True):
-                # The low-level calls take a third of the time, which counts with a data set for each frame.
+                # The low-level calls take a third of the time, which matters when each frame is an HDF5 data set.
                 frame = h5py.h5d.open(file.id, names[number].encode())
                 if frame.shape != (size,):
                     raise InputError(f"{path}: {names[number]} has the shape {frame.shape}, not ({size},)")

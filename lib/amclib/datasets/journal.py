@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amclib.errors import InputError, first_line
+from amclib.errors import InputError
 
 FORMAT_VERSION = 1
 USER, MODEL = "user", "model"
@@ -38,16 +38,17 @@ def read_journal(path: Path) -> dict[str, Entry | None]:
             entries |= _parse(json.loads(line)) if line.strip() else {}
         except (ValueError, RecursionError) as error:
             if not _is_cut_short(line):
-                raise InputError(f"{path}: line {number}: {first_line(error)}. Mend or delete that line") from error
+                cause = f"not JSON at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+                raise InputError(f"{path}: line {number}: {cause}. Mend or delete that line") from error
             logging.getLogger("amclib").warning("%s: line %d is cut short, so its labels are left out", path, number)
     return entries
 
 
 def _parse(document: Any) -> dict[str, Entry | None]:
     match document:
-        case {"format_version": int(version)} if version > FORMAT_VERSION:
+        case {"format_version": int() | float() as version} if version > FORMAT_VERSION:
             raise InputError(f"its format is version {version}, which needs a newer gr-amc")
-        case {"format_version": int(), "labels": list(rows)}:
+        case {"format_version": int() | float(), "labels": list(rows)}:
             return dict(map(_parse_row, rows))
     raise InputError("it holds no labels")
 
@@ -56,8 +57,9 @@ def _parse_row(row: Any) -> tuple[str, Entry | None]:
     match row:
         case [str(key)]:
             return key, None
-        case [str(key), str() | int() as label, "user" | "model" as by, *rest] if rest in ([], [True], [False]):
-            return key, Entry(str(label), by, *map(bool, rest))
+        case [str(key), str() | int() as label, str(by), *rest] if rest in ([], [True], [False]):
+            if (by := by.strip().lower()) in (USER, MODEL):
+                return key, Entry(str(label), by, *map(bool, rest))
     raise InputError(f'{json.dumps(row)[:200]} is not [key, label, "user" or "model", true or false]')
 
 

@@ -29,7 +29,7 @@ def _bytes(text: str = "", _encoding: str = "") -> bytes:
     return codecs.encode(text, "latin1")
 
 
-# Stand-ins for what numpy's pickles name. Its own ndarray() would build objects from raw memory.
+# Safe replacements for the callables in numpy's pickles. The real ndarray() can build objects from raw memory.
 _ALLOWED = {
     ("numpy.core.multiarray", "_reconstruct"): lambda *_: np.empty(0),
     ("numpy.core.multiarray", "scalar"): _scalar,

@@ -1,6 +1,6 @@
-"""Holding frames out of training, and knowing the others again.
+"""The train/test split, and recognising later which frames a model was trained on.
 
-A split goes by content, so it still holds after the data are reordered, filtered, added to or saved in another format.
+Each frame's rank is a seeded hash of its samples, so the split survives reordering, filtering and a change of format.
 """
 
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from amclib.datasets.dataset import DataSet
 from amclib.datasets.keys import mixed
 
 Split = dict[str, Any]
-"""As a card holds it. `ranks` lists what was trained on. A large set of frames lists only a sample, by which the set is
-recognised, and everything from `from_rank` up was trained on."""
+"""The record in a model's card. `ranks` lists the frames that were trained on. For a large set it lists only enough to
+recognise the set, and every frame with a rank of `from_rank` or more was trained on."""
 _MOST_LISTED = 2000
-_WITNESSES = 128
+_SAMPLED_RANKS = 128
 _RANK_BITS = 48
 
 
@@ -30,13 +30,13 @@ def split(data: DataSet, share: float, seed: int) -> tuple[np.ndarray, Split]:
     if data.recordings is None and len(data) > _MOST_LISTED:
         first = int(share * 2**_RANK_BITS)
         trained = ranks >= first
-        return trained, {"seed": seed, "from_rank": first, "ranks": np.unique(ranks[trained])[:_WITNESSES].tolist()}
+        return trained, {"seed": seed, "from_rank": first, "ranks": np.unique(ranks[trained])[:_SAMPLED_RANKS].tolist()}
     trained = ~np.isin(ranks, _held_out_by_label(ranks, data.classes, share))
     return trained, {"seed": seed, "ranks": np.unique(ranks[trained]).tolist()}
 
 
 def _held_out_by_label(ranks: np.ndarray, classes: np.ndarray, share: float) -> list[int]:
-    """Some of each label's recordings or frames, but never the last that any label has."""
+    """A stratified choice of ranks that leaves each label at least one recording or frame to train on."""
     labels_of: dict[int, list[int]] = {}
     pairs = np.unique(np.stack([ranks, classes], 1), axis=0)
     for rank, label in pairs.tolist():

@@ -16,7 +16,7 @@ from amclib.synth.modulators import MODULATORS, Modulator
 
 _ROWS_ALIKE = 8  # frames that are made in one call, and share their symbol rate and kind
 _BATCH_SAMPLES = 1 << 19
-_MARGIN = 32  # the filters are circular
+_MARGIN = 32  # samples dropped at each end, where the circular filters wrap around
 _CANDIDATE_CUTS = 8
 
 
@@ -88,5 +88,5 @@ class Synthesis:
         wave = waves.unit_power(self.preset.modulators[label](draw, max(padded + 64, self.preset.least_waveform)))
         rows = torch.arange(draw.rows)
         cuts = wave.unfold(1, padded, 1)[rows[:, None], draw.integers(wave.shape[1] - padded + 1, _CANDIDATE_CUTS)]
-        # The first cut that isn't in a gap, where the label would be untrue.
+        # Take the first candidate that holds signal. A frame of only a gap would have the wrong label.
         return cuts[rows, waves.power(cuts[..., _MARGIN:-_MARGIN])[..., 0].clamp(max=0.2).argmax(1)]

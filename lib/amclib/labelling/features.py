@@ -1,4 +1,4 @@
-"""What the labelling loop knows of each example, and tuning the network to the labels so far."""
+"""The feature vectors of the labelling loop, and fine-tuning the network on the labels so far."""
 
 import copy
 from dataclasses import replace
@@ -34,12 +34,12 @@ def classical_features(data: DataSet) -> Tensor:
 
 
 def summaries(data: DataSet) -> Tensor:
-    """For frames of one window, which give the network too little."""
+    """Extra features for frames of one window, where the embedding alone is weak."""
     return of_each_frame(data, WINDOW, Summary(1).features).nan_to_num()
 
 
 def standardised(features: Tensor) -> Tensor:
-    """With a mean squared length of about 1. A feature that hardly varies stays small."""
+    """Regularised z-scores, scaled to a mean squared length of 1. A feature that hardly varies stays small."""
     spread = features.std(0, correction=0)
     features = (features - features.mean(0)) / (spread + 0.2 * spread.median() + 1e-9)
     return features / (features.square().sum(1).mean().sqrt() + 1e-9)
@@ -50,7 +50,7 @@ def can_be_tuned(model: Model) -> bool:
 
 
 def prepare_tuning() -> None:
-    """torch's first optimiser imports much more of it, which in the background would hold up several pages."""
+    """The first optimiser step imports much of torch. In the background, that import would delay several pages."""
     Optimiser(Head(2), 0, 1).step(0)
 
 

@@ -1,4 +1,4 @@
-"""The labelling loop: propose a page, take its corrections, learn, and go on."""
+"""Pool-based active learning: propose labels for a page of examples, take the corrections, refit, and repeat."""
 
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ ACCEPTABLE_ERROR = 0.05
 _AUDITS = 150
 _FIRST_TUNING, _TUNING_GROWTH = 300, 1.8
 _UNDO_STEPS = 200
-_SURE_LEAD = 0.4
+_CONFIDENT_MARGIN = 0.4
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Page:
 
 
 class Estimate(NamedTuple):
-    """Of the share of wrong proposals among what is left."""
+    """The error rate of the proposals on the unlabelled examples, and its upper bound."""
 
     error: float
     at_most: float
@@ -95,8 +95,8 @@ class Loop:
         """For a row of the page: its label, or else its proposal."""
         return self.entries[row].label if row in self.entries else self.page.proposals[self.page.rows.index(row)]
 
-    def spelt(self, text: str) -> str:
-        """A typed label, as it was typed before or as the model has it, if only the spelling differs."""
+    def canonical_label(self, text: str) -> str:
+        """The known label that differs from `text` only in spelling, or else a new one."""
         modulation, _, signal = printable(text).partition("|")
         label = join_pair(modulation, signal)
         if not modulation.strip() or label.casefold() == UNKNOWN or len(label) > MAX_LABEL_LENGTH:
@@ -117,7 +117,7 @@ class Loop:
             self._change(dict.fromkeys(given))
 
     def confirm(self, leaving: Sequence[int] = ()) -> None:
-        """Takes the page as it stands, and makes the next. `leaving`, and rows with no label, come back at the end."""
+        """Accepts the page's labels, and makes the next. `leaving`, and rows with no label, come back at the end."""
         page, left = self.page, set(leaving)
         proposals = dict(zip(page.rows, page.proposals, strict=True))
         taken = {
@@ -133,7 +133,7 @@ class Loop:
         self.page = self._next_page()
 
     def estimate(self) -> Estimate | None:
-        """From the latest audited examples. The model only gets better, so it errs on the safe side."""
+        """A 95% Clopper-Pearson bound from the latest audited examples. It is conservative while the model improves."""
         wrong, count = sum(self._audits), len(self._audits)
         at_most = float(stats.beta.ppf(0.95, wrong + 1, count - wrong)) if wrong < count else 1.0
         return Estimate(wrong / count, at_most, count) if count else None
@@ -213,9 +213,9 @@ class Loop:
         else:
             rows, audited = pages.informative_page(self.proposer, waiting, self._rng)
         scores = self.proposer.scores(rows) if self.proposer.class_count else np.zeros((len(rows), 1))
-        order = pages.like_with_like(self.proposer.features, rows, scores.argmax(1))
+        order = pages.display_order(self.proposer.features, rows, scores.argmax(1))
         audited = audited if self.proposer.class_count else audited[:0]
-        doubtful = (pages.lead(scores[order]) < _SURE_LEAD).tolist()
+        doubtful = (pages.margin(scores[order]) < _CONFIDENT_MARGIN).tolist()
         return Page(rows[order].tolist(), self.propose(rows[order]), doubtful, frozenset(audited.tolist()))
 
     def _tune(self) -> None:
@@ -233,13 +233,13 @@ class Loop:
                 self.proposer.restart(self._classes)
 
     def _fetch_while_open(self, numbers: np.ndarray) -> np.ndarray:
-        """Each step of a tuning reads frames, so this is where closing ends it."""
+        """Each step of fine-tuning reads frames, so `close` can cancel it here."""
         if self._is_closed:
             raise CancelledError
         return self.examples.data.fetch(numbers)
 
     def _better_features(self, data: DataSet, classes: np.ndarray) -> Tensor | None:
-        """With the embedding of a tuned network, if that proposes better on labels that it wasn't shown."""
+        """The features with a fine-tuned embedding added, if that is more accurate on held-out labels."""
         rows = np.random.default_rng(self._seed).permutation(np.flatnonzero(classes >= 0))
         hidden, shown, rest = rows[: len(rows) // 6], rows[len(rows) // 6 :], classes.copy()
         rest[hidden] = UNLABELLED

@@ -7,12 +7,12 @@ from torch import Tensor
 from amclib.labelling.proposers import PAGE, Proposer
 
 AUDITED = 10
-"""Of each page, drawn at random, so that the corrections among them measure the error on what is left."""
+"""Examples on each page that are drawn at random, so that their corrections give an unbiased error rate."""
 _CANDIDATES, _DOUBTFUL = 1500, 120
 
 
-def varied(features: Tensor, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """k-means++ seeding, which favours what is unlike those already chosen, and is not captured by outliers."""
+def diverse_sample(features: Tensor, rows: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """k-means++ seeding: it favours examples far from those chosen, without always picking the outliers."""
     if len(rows) <= count:
         return rows
     points, chosen = features[rows], [0]
@@ -25,8 +25,8 @@ def varied(features: Tensor, rows: np.ndarray, count: int, rng: np.random.Genera
     return rows[chosen]
 
 
-def lead(scores: np.ndarray) -> np.ndarray:
-    """How far the best class is ahead of the next, or of nothing at all."""
+def margin(scores: np.ndarray) -> np.ndarray:
+    """The best class's score less the second best's, or less zero if that is higher."""
     best = np.sort(np.pad(scores, ((0, 0), (0, 2))), 1)
     return np.asarray(best[:, -1] - best[:, -2])
 
@@ -34,17 +34,17 @@ def lead(scores: np.ndarray) -> np.ndarray:
 def informative_page(
     proposer: Proposer, waiting: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows, and those of them that are audited."""
+    """Margin sampling, with diversity. Returns the rows, and those of them that are audited."""
     candidates = rng.choice(waiting, min(len(waiting), _CANDIDATES), replace=False)
     if not proposer.class_count:
-        return varied(proposer.features, candidates, PAGE, rng), waiting[:0]
+        return diverse_sample(proposer.features, candidates, PAGE, rng), waiting[:0]
     audited, others = candidates[:AUDITED], candidates[AUDITED:]
-    doubtful = others[lead(proposer.scores(others)).argsort()[:_DOUBTFUL]]
-    return np.concatenate([audited, varied(proposer.features, doubtful, PAGE - AUDITED, rng)]), audited
+    doubtful = others[margin(proposer.scores(others)).argsort()[:_DOUBTFUL]]
+    return np.concatenate([audited, diverse_sample(proposer.features, doubtful, PAGE - AUDITED, rng)]), audited
 
 
-def like_with_like(features: Tensor, rows: np.ndarray, proposals: np.ndarray) -> np.ndarray:
-    """An order for the rows: by proposal, and then each beside its nearest."""
+def display_order(features: Tensor, rows: np.ndarray, proposals: np.ndarray) -> np.ndarray:
+    """By proposed label, and then by hierarchical clustering, so that similar examples are neighbours."""
     from scipy.cluster import hierarchy
 
     if len(rows) < 3:

@@ -22,7 +22,7 @@ def spectrogram(samples: np.ndarray) -> np.ndarray:
 
 
 def constellation(samples: np.ndarray) -> np.ndarray:
-    """How often the samples fall in each place."""
+    """A two-dimensional histogram of I and Q."""
     samples, side = _unit(samples), _SIDE if len(samples) > 512 else _SIDE * 5 // 8
     counts = np.histogram2d(-samples.imag, samples.real, side, [(-1.2, 1.2)] * 2)[0]
     return np.asarray(np.sqrt(counts / max(counts.max(), 1)))
@@ -31,6 +31,6 @@ def constellation(samples: np.ndarray) -> np.ndarray:
 def amplitude_and_frequency(samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     samples = _unit(samples)[:_TRACE_SAMPLES]
     steps = samples[1:] * samples[:-1].conj()
-    frequency = np.angle(steps) * (abs(steps) > 0.05)  # in a gap it would be only noise
+    frequency = np.angle(steps) * (abs(steps) > 0.05)  # zero in gaps, where the phase is noise
     reach = max(1.3 * float(np.quantile(abs(frequency), 0.95)), 0.1)
     return (abs(samples) / 1.2).clip(0, 1), (0.5 + frequency / reach / 2).clip(0, 1)

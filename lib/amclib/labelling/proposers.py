@@ -1,4 +1,4 @@
-"""One-against-all models that propose labels: as they were published, and ours."""
+"""One-vs-rest classifiers that propose labels: the published logistic regression, and our kernel ridge regression."""
 
 from abc import ABC, abstractmethod
 
@@ -22,7 +22,7 @@ class Proposer(ABC):
         self._buffer: list[int] = []
 
     def learn(self, classes: np.ndarray, page: np.ndarray, corrected: np.ndarray) -> None:
-        """`classes` has every example's reviewed class or UNLABELLED. `corrected` is the rows of `page` that were."""
+        """`classes` has each example's reviewed class, or UNLABELLED. `corrected` is a subset of `page`."""
         self._buffer += corrected.tolist()
         if len(corrected) > RESTART_CORRECTIONS:
             self.restarts += 1
@@ -68,7 +68,7 @@ class Proposer(ABC):
 
 
 class PublishedProposer(Proposer):
-    """Logistic regression for each class, on the first page, the corrections and the closest calls."""
+    """Logistic regression for each class, on the first page, the corrections and the smallest margins."""
 
     _MOST_KEPT = 2000
 
@@ -109,10 +109,10 @@ class PublishedProposer(Proposer):
 
 
 class KernelProposer(Proposer):
-    """Least squares for each class, on the similarity to some chosen examples.
+    """Kernel ridge regression with a Gaussian kernel, in the Nystroem approximation on some chosen centres.
 
-    It follows every page at once, by adding to two sums. Retraining chooses those examples anew, the corrections
-    first. A restart keeps all the labels, since none of them has become less true.
+    Each page updates the normal equations. Retraining chooses new centres, the corrected examples first. A restart
+    keeps all the labels.
     """
 
     _CENTRES, _MOST_ROWS = 512, 3000
@@ -138,7 +138,7 @@ class KernelProposer(Proposer):
 
     def _retrain(self, classes: np.ndarray, informative: np.ndarray) -> None:
         rows = self._rng.permutation(np.flatnonzero(classes >= 0))
-        # Taking the classes in turn keeps a rare one among the chosen.
+        # Round-robin over the classes, so that a rare one gets centres too.
         ordered = rows[classes[rows].argsort(kind="stable")]
         rows = ordered[(np.arange(len(rows)) - classes[ordered].searchsorted(classes[ordered])).argsort(kind="stable")]
         earlier = self._centres[: self._CENTRES // 4]

@@ -21,7 +21,7 @@ class Annotation:
         self._first, self._emitter = (first.signal_id, first.sample_rate, first.center_frequency), Emitter(0)
         self._identification: dict[str, str] = {}
 
-    def goes_on_in(self, report: Report) -> bool:
+    def continues_with(self, report: Report) -> bool:
         signal_id, rate, centre = self._first
         if signal_id is None:  # a classifier's decisions
             same = (self._emitter.label, rate, centre, self.end)
@@ -54,7 +54,7 @@ class Annotations:
 
     def add(self, report: Report) -> tuple[int, Annotation]:
         numbered = self._open.pop(report.signal_id, None)
-        if numbered is None or not numbered[1].goes_on_in(report):
+        if numbered is None or not numbered[1].continues_with(report):
             self.count += 1
             numbered = self.count, Annotation(report)
         numbered[1].add(report)

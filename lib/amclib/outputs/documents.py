@@ -6,20 +6,20 @@ from datetime import datetime, timedelta, timezone
 from amclib.records.report import KEYS, Report
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_EARLIEST, _LATEST = 1e8, 2.5e11  # 1973, and about where years get a fifth digit
+_EARLIEST, _LATEST = 1e8, 2.5e11  # the years 1973 and 9892
 
 
 def to_json(report: Report, file: str | None = None) -> str:
     """`file` names the recording, where there are several."""
     document = {key: value for key in KEYS if (value := getattr(report, key)) is not None}
-    # Seven digits hold all that float32 has.
+    # float32 has seven significant digits.
     rounded = (float(f"{p:.7g}") for p in report.probabilities.tolist())
     document["probabilities"] = dict(zip(report.labels, rounded, strict=True))
     return json.dumps(document if file is None else {"file": file, **document})
 
 
 def iso_time(seconds: float | None) -> str | None:
-    """In UTC. None for a time that is no date, as when a radio counts from its own start."""
+    """In UTC. None if it can't be a Unix time, as when a radio counts from its power-on."""
     if seconds is None or not _EARLIEST < seconds < _LATEST:
         return None
     return (_EPOCH + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

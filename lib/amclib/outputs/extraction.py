@@ -1,4 +1,4 @@
-"""Saving each signal as a recording of its own: one file for each unbroken stretch of it."""
+"""Saving each signal as a recording of its own: one file for each uninterrupted transmission."""
 
 import os
 import re
@@ -34,7 +34,7 @@ _IDLE_SECONDS = 1.0
 _MAX_LABEL_CHARACTERS = 32
 
 
-class _Stretch:
+class _SignalFile:
     """One file, with its metadata. Both are complete after each piece, so a kill leaves them valid."""
 
     def __init__(self, path: Path, number: int, form: str, first: Report) -> None:
@@ -50,7 +50,7 @@ class _Stretch:
         """The strongest report with the label that has the most energy."""
         return self._strongest[max(self._energy, key=self._energy.__getitem__)]
 
-    def goes_on_in(self, report: Report) -> bool:
+    def continues_with(self, report: Report) -> bool:
         first = self.first
         step = first.sample_rate / (first.signal_rate or 1)
         expected = first.signal_rate, first.signal_frequency, (first.signal_offset or 0) + round(self._length * step)
@@ -102,7 +102,7 @@ class Extractor:
             raise InputError(f"signals can be extracted as {', '.join(FORMS)}, not {form!r}")
         make_folder(self._folder)
         self.saved, self.losses = 0, losses or Losses("extraction")
-        self._open: dict[int | None, _Stretch] = {}
+        self._open: dict[int | None, _SignalFile] = {}
         self._numbers = count(1)
 
     def attach(self, scanner: "BandScanner") -> None:
@@ -112,8 +112,8 @@ class Extractor:
 
     def add(self, reports: list[Report]) -> None:
         for report in reports:
-            stretch = self._open.get(report.signal_id)
-            if stretch and not stretch.goes_on_in(report):
+            output = self._open.get(report.signal_id)
+            if output and not output.continues_with(report):
                 self._finish(report.signal_id)
             if report.signal is None or not len(report.signal):
                 continue
@@ -132,15 +132,15 @@ class Extractor:
         self.losses.flush()
 
     def _begin(self, report: Report, samples: np.ndarray) -> None:
-        for signal_id, stretch in list(self._open.items()):
-            span = stretch.last.end_offset - stretch.last.start_offset
-            if report.start_offset - stretch.last.end_offset > _IDLE_SECONDS * report.sample_rate + 2 * span:
+        for signal_id, output in list(self._open.items()):
+            span = output.last.end_offset - output.last.start_offset
+            if report.start_offset - output.last.end_offset > _IDLE_SECONDS * report.sample_rate + 2 * span:
                 self._finish(signal_id)
         number = next(self._numbers)
-        stretch = _Stretch(self._create(report, number), number, self._form, report)
-        with _deleted_on_failure(stretch.path):
-            stretch.append(report, samples)
-        self._open[report.signal_id], self.saved = stretch, self.saved + 1
+        output = _SignalFile(self._create(report, number), number, self._form, report)
+        with _deleted_on_failure(output.path):
+            output.append(report, samples)
+        self._open[report.signal_id], self.saved = output, self.saved + 1
 
     def _create(self, report: Report, number: int) -> Path:
         """An empty data file, under this number or else under the next that is free."""
@@ -155,15 +155,15 @@ class Extractor:
 
     def _finish(self, signal_id: int | None) -> None:
         """A file is named after its first report, and renamed if the whole signal has another label."""
-        stretch = self._open.pop(signal_id)
-        if stretch.best.label != stretch.first.label:
+        output = self._open.pop(signal_id)
+        if output.best.label != output.first.label:
             with suppress(OSError):  # nothing is lost if it keeps its first name
-                path = self._create(stretch.best, stretch.number)
+                path = self._create(output.best, output.number)
                 with _deleted_on_failure(path):
-                    stretch.describe(path)
-                    stretch.path.replace(path)
+                    output.describe(path)
+                    output.path.replace(path)
                 if self._form == SIGMF:
-                    stretch.path.with_suffix(META).unlink()
+                    output.path.with_suffix(META).unlink()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Counting what is lost under strain, and saying so without flooding the log."""
+"""Counting dropped samples and reports, with rate-limited logging."""
 
 import logging
 import math
@@ -15,9 +15,9 @@ class Losses:
         self._owner, self._log = owner, log or logging.getLogger("amclib")
         self.counts: Counter[str] = Counter()
         """By what was lost, such as "reports" or "samples"."""
-        self._untold: dict[str, str] = {}
+        self._unlogged: dict[str, str] = {}
         self._quiet: dict[str, tuple[float, float]] = {}
-        """Until when nothing more is logged, and for how long that is."""
+        """For each kind, the end and the length of the present pause in logging."""
         self._lock = threading.Lock()
 
     @property
@@ -29,18 +29,18 @@ class Losses:
         if count:
             with self._lock:
                 self.counts[what] += count
-                self._untold[what] = why
+                self._unlogged[what] = why
                 if time.monotonic() >= self._quiet.get(what, _NEVER)[0]:
-                    self._tell(what)
+                    self._log_count(what)
 
     def flush(self) -> None:
         """Logs the counts that have grown since they were last logged."""
         with self._lock:
-            for what in list(self._untold):
-                self._tell(what)
+            for what in list(self._unlogged):
+                self._log_count(what)
 
-    def _tell(self, what: str) -> None:
+    def _log_count(self, what: str) -> None:
         now, (until, pause) = time.monotonic(), self._quiet.get(what, _NEVER)
         pause = min(2 * pause, _LONGEST_QUIET_SECONDS) if now < until + pause else _FIRST_QUIET_SECONDS
         self._quiet[what] = now + pause, pause
-        self._log.warning("%s: %s. Lost %s so far: %d", self._owner, self._untold.pop(what), what, self.counts[what])
+        self._log.warning("%s: %s. Lost %s so far: %d", self._owner, self._unlogged.pop(what), what, self.counts[what])

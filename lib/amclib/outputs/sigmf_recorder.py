@@ -28,7 +28,7 @@ _RESERVE_BYTES = 1 << 18
 
 
 @dataclass
-class _Stretch:
+class _Capture:
     """One capture: contiguous samples, from `offset` in the stream and from `position` in the file."""
 
     offset: int
@@ -58,8 +58,8 @@ class Recorder(Annotator):
         self.tuning, self.live, self.offset, self._max_entries = tuning, live, 0, max_entries
         self._background = JobQueue(live, _WAITING_BYTES)
         self._metas: list[MetaFile] = []
-        self._stretches: list[_Stretch] = []
-        self._handled_to = self._captures = self._entries_at_rollover = 0
+        self._captures: list[_Capture] = []
+        self._handled_to = self._capture_count = self._entries_at_rollover = 0
         self._open(*paths, tuning.sample_rate)
 
     @property
@@ -92,7 +92,7 @@ class Recorder(Annotator):
         self._background.drain()
         with self._lock:
             super().restart()
-            self._stretches, self._handled_to = [], 0
+            self._captures, self._handled_to = [], 0
 
     def close(self) -> None:
         super().close()
@@ -120,11 +120,11 @@ class Recorder(Annotator):
         with self._saving, self._lock:
             self._place_all(final=False)
             self._metas = [meta for meta in self._metas if meta.changed or meta is self._metas[-1]]
-            self._stretches = [stretch for stretch in self._stretches if stretch.meta in self._metas]
+            self._captures = [capture for capture in self._captures if capture.meta in self._metas]
 
     def _write(self, samples: np.ndarray, offset: int, tuning: Tuning) -> None:
         try:
-            entries = self._annotations.count + self._captures
+            entries = self._annotations.count + self._capture_count
             if self._data.size and entries - self._entries_at_rollover >= self._max_entries:
                 self._entries_at_rollover = entries
                 self._forget_old_recordings()
@@ -138,17 +138,17 @@ class Recorder(Annotator):
         except OSError as error:
             self.losses.add(len(samples), "samples", error.strerror or str(error))
         else:
-            self._note(_Stretch(offset, meta, position, tuning, len(samples)))
+            self._extend_captures(_Capture(offset, meta, position, tuning, len(samples)))
         self._handled_to = offset + len(samples)
 
-    def _note(self, new: _Stretch) -> None:
+    def _extend_captures(self, new: _Capture) -> None:
         with self._lock:
-            last = self._stretches[-1] if self._stretches else None
+            last = self._captures[-1] if self._captures else None
             if last and last.meta is new.meta and last.tuning is new.tuning and last.offset + last.length == new.offset:
                 last.length += new.length
             else:
-                self._stretches.append(new)
-                tuning, self._captures = new.tuning, self._captures + 1
+                self._captures.append(new)
+                tuning, self._capture_count = new.tuning, self._capture_count + 1
                 new.meta.add_capture(new_capture(new.position, tuning.center_frequency, tuning.time_of(new.offset)))
             if new.meta.changed or self._unplaced:
                 self._save_soon()
@@ -156,15 +156,15 @@ class Recorder(Annotator):
     def _place(self, number: int, annotation: Annotation, final: bool) -> bool:
         """A signal that lasts through a rollover gets an annotation in each recording."""
 
-        def stretch_at(offset: int) -> int:
-            return max(bisect_right(self._stretches, offset, key=attrgetter("offset")) - 1, 0)
+        def capture_at(offset: int) -> int:
+            return max(bisect_right(self._captures, offset, key=attrgetter("offset")) - 1, 0)
 
         start, end = annotation.start, annotation.end
-        around = self._stretches[stretch_at(start) : stretch_at(end - 1) + 1]
+        around = self._captures[capture_at(start) : capture_at(end - 1) + 1]
         held = [each for each in around if start < each.offset + each.length and end > each.offset]
         for meta, group in groupby(held, attrgetter("meta")):
-            stretches = list(group)
-            first, last = stretches[0], stretches[-1]
+            captures = list(group)
+            first, last = captures[0], captures[-1]
             position = first.position + max(start - first.offset, 0)
             length = last.position + min(end - last.offset, last.length) - position
             meta.annotate(number, annotation.fields(position, length))

@@ -25,7 +25,7 @@ class sigmf_sink(gr.hier_block2):
     """Records its stream, with an annotation for each signal on `class`. Give it the stream that the scanner gets.
 
     With `annotate_only` it takes no stream, and adds to the annotations of the recording at `path`.
-    A block with a stream input ends with it and would miss the last reports, so there are two blocks inside.
+    A block with a stream input stops with its stream and would miss the last reports, so this is a hierarchical block.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class sigmf_sink(gr.hier_block2):
 
 
 class StreamWriter(KeptByFlowgraph, gr.sync_block):
-    """Whatever happens to the disk, it takes its samples, so that the stream goes on."""
+    """Consumes its samples even when the disk fails, so that the rest of the flowgraph goes on."""
 
     def __init__(self, recorder: "Recorder") -> None:
         super().__init__("amc_sigmf_writer", [np.complex64], None)
@@ -81,14 +81,14 @@ class StreamWriter(KeptByFlowgraph, gr.sync_block):
     def work(self, input_items: list[np.ndarray], _output_items: list[np.ndarray]) -> int:
         try:
             self.tuning_tracker.follow(self, input_items[0])
-        except Exception as error:  # one that escapes would leave the flowgraph hanging
+        except Exception as error:  # an exception in work() would leave the flowgraph hanging
             self._recorder.losses.add(len(input_items[0]), "samples", first_line(error))
         return len(input_items[0])
 
     def stop(self) -> bool:
         try:
             self._recorder.finish()
-        except Exception as error:  # one that escapes would abort the process
+        except Exception as error:  # an exception in stop() would abort the process
             log.error("%s couldn't finish: %s", self.name(), first_line(error))
         return True
 

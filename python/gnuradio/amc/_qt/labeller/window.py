@@ -1,4 +1,4 @@
-"""The labelling loop under keys and buttons."""
+"""The labelling window, with its keys and buttons."""
 
 import shlex
 import threading
@@ -40,7 +40,7 @@ class LabelWindow(QWidget):
 
     def __init__(self, loop: Loop, output: Path) -> None:
         super().__init__()
-        use_one_torch_thread()  # the other core is for tuning and teaching, and sharing it would hold up each page
+        use_one_torch_thread()  # leaves a core for training, which would otherwise delay each page
         self.loop, self._output = loop, output
         self.grid, self.sidebar = Tiles(), Sidebar()
         self.details, self.message = theme.text_label("note"), theme.text_label()
@@ -143,7 +143,7 @@ class LabelWindow(QWidget):
 
     def _assign_typed(self) -> None:
         if self.sidebar.typed.text():
-            self._assign(self.loop.spelt(self.sidebar.typed.text()))
+            self._assign(self.loop.canonical_label(self.sidebar.typed.text()))
         self.sidebar.typed.clear()
         self.grid.setFocus()
 
