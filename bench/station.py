@@ -6,6 +6,7 @@ All but the soak and the recorder run the real command or the real Soapy source,
 """
 
 import argparse
+import ctypes
 import json
 import logging
 import os
@@ -85,6 +86,20 @@ def megabytes(process: int, *fields: str) -> float:
     return sum(int(status.get(field, "0").split()[0]) for field in fields) * 1024 / 1e6
 
 
+class _HeapInfo(ctypes.Structure):
+    """glibc's struct mallinfo2."""
+
+    _fields_ = (("values", ctypes.c_size_t * 10),)
+
+
+def allocated_megabytes() -> float:
+    """What malloc has handed out and not got back. Unlike resident memory, it leaves out the heap's free holes."""
+    mallinfo2 = ctypes.CDLL(None).mallinfo2
+    mallinfo2.restype = _HeapInfo
+    values = mallinfo2().values
+    return (values[4] + values[7]) / 1e6  # hblkhd and uordblks
+
+
 def soak(folder: Path, samples: int, rate: float) -> None:
     """The test source's busy band, with the dashboard open, a subscriber listening and a recording being written."""
     os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if "DISPLAY" in os.environ else "offscreen")
@@ -113,7 +128,8 @@ def soak(folder: Path, samples: int, rate: float) -> None:
             os.truncate(data, 0)
         memory = megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap")  # without the pages of libraries
         part = parts[min(SOAK_PARTS * scanner.engine.offset // samples, SOAK_PARTS - 1)]
-        part[:] = map(min, part or (np.inf, np.inf), (memory, sys.getallocatedblocks() / 1e3))
+        readings = memory, allocated_megabytes(), sys.getallocatedblocks() / 1e3
+        part[:] = map(min, part or readings, readings)
 
     graph.run(tick, close_at_end=True)
     speed = samples / (time.perf_counter() - start)
@@ -123,7 +139,7 @@ def soak(folder: Path, samples: int, rate: float) -> None:
     print(f"{received['reports']} reports, {annotations} annotations, {lost} losses")
     # Queued samples make single readings swing by tens of MB, but a leak raises even the lowest of each part.
     billions = np.arange(WARM_UP_PARTS, SOAK_PARTS) * samples / SOAK_PARTS / 1e9
-    for unit, lowest in zip(("MB", "thousand Python objects"), np.array(parts).T, strict=True):
+    for unit, lowest in zip(("MB resident", "MB allocated", "thousand Python objects"), np.array(parts).T, strict=True):
         slope, _, low, high = stats.theilslopes(lowest[WARM_UP_PARTS:], billions)
         print(f"{unit}, the lowest in each part: {' '.join(f'{size:.0f}' for size in lowest)}")
         verdict = "it grows" if low > 0 else "no growth shows"
