@@ -64,6 +64,18 @@ def test_grcs_window_is_checked_for_gtk(tmp_path, monkeypatch, failure):
     )
 
 
+def test_a_lime_is_told_its_package(monkeypatch, tmp_path):
+    answering(monkeypatch, probes, radios=NO_RADIOS)
+    assert any(found.fix.endswith("-module-lms7") for found in radios.check_radios(["lime"], tmp_path))
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_a_blog_v4_needs_a_library_that_knows_it(monkeypatch, tmp_path, known):
+    answering(monkeypatch, probes, radios={"rtlsdr": [{**DONGLE, "product": "Blog V4"}]}, librtlsdr_knows=known)
+    (found,) = (found for found in radios.check_radios([], tmp_path) if found.subject == "Radio")
+    assert found.level == ("ok" if known else "FAULT")
+
+
 def test_the_wrong_python_is_told_the_right_one(shadow):
     shadow("gnuradio", "raise ModuleNotFoundError(\"No module named 'gnuradio'\")")
     found = software.check_gnu_radio()

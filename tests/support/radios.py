@@ -4,10 +4,13 @@ import ctypes
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+
+from flowgraphs import wait_until
 
 
 @cache
@@ -32,6 +35,16 @@ class FakeRadio:
         arguments = {"driver": "amctest", "path": path, "log": self._log, **settings}
         self.device = ",".join(f"{key}={value}" for key, value in arguments.items())
         self.name = f"soapy:{self.device}"
+
+    @contextmanager
+    def paused(self):
+        """It hands over no more samples meanwhile."""
+        (flag := Path(f"{self._log}.pause")).touch()
+        try:
+            wait_until(flag.read_text)
+            yield
+        finally:
+            flag.unlink()
 
     @property
     def told(self):

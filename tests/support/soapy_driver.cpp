@@ -2,10 +2,12 @@
 //
 //   air=HZ       The frequency of the file's centre. Tuned elsewhere, the radio hears the file shifted, or else noise.
 //   ppm=N        Its oscillator is off by this much.
-//   fault=KIND   After `at` seconds (0.3), for `lasting` seconds (0.5): `overflow` loses the samples, `stall` holds
-//                them back, and `unplug` ends the stream for good.
-//   only_rate=N  It has this sample rate and 10 MS/s, as an Airspy has.
-//   log=FILE     Takes a line for each setting that is written.
+//   fault=KIND   After `at` seconds (0.3), for `lasting` seconds (0.5): `stall` holds the samples back, and
+//                `unplug` ends the stream for good. `overflow_in_pause` reports an overflow after each pause.
+//   stages=LIST  Its gain stages, as NAME:LOW:HIGH/NAME:LOW:HIGH. `agc=0` takes its AGC away.
+//   filters=LIST Its analogue bandwidths, as LOW:HIGH/LOW:HIGH.
+//   counter=1    It has a hardware time that counts from 0, as an RTL-SDR claims to.
+//   log=FILE     Takes a line for each setting that is written. It pauses while FILE.pause exists, and says so there.
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Formats.hpp>
 #include <SoapySDR/Registry.hpp>
@@ -15,7 +17,9 @@
 #include <complex>
 #include <fstream>
 #include <random>
+#include <sstream>
 #include <thread>
+#include <utility>
 
 using Clock = std::chrono::steady_clock;
 using Seconds = std::chrono::duration<double>;
@@ -24,15 +28,27 @@ using Sample = std::complex<float>;
 class Radio : public SoapySDR::Device {
     SoapySDR::Kwargs args;
     std::vector<Sample> recording, noise;
-    std::atomic<double> rate{1e6}, frequency{0};
+    std::atomic<double> rate{1e6}, frequency{0}, bandwidth{0};
+    std::map<std::string, double> gains;
     Clock::time_point started;
     double played = 0, phase = 0; // seconds, and cycles
     size_t position = 0;
-    bool faulted = false;
+    bool faulted = false, has_paused = false;
 
     double number(const std::string& key, double otherwise) const
     {
         return args.count(key) ? std::stod(args.at(key)) : otherwise;
+    }
+    std::vector<std::pair<std::string, SoapySDR::Range>> ranges(const std::string& key, std::string text) const
+    {
+        text = args.count(key) ? args.at(key) : text;
+        std::replace_if(text.begin(), text.end(), [](char c) { return c == ':' || c == '/'; }, ' ');
+        std::istringstream words(text);
+        std::vector<std::pair<std::string, SoapySDR::Range>> found;
+        std::string name;
+        for (double low, high; (key != "stages" || words >> name) && words >> low >> high;)
+            found.push_back({name, {low, high}});
+        return found;
     }
     double elapsed() const { return Seconds(Clock::now() - started).count(); }
     void note(const std::string& key, const std::string& value)
@@ -47,12 +63,7 @@ class Radio : public SoapySDR::Device {
             return SOAPY_SDR_TIMEOUT;
         }
         faulted = true;
-        if (args["fault"] != "overflow")
-            return 0;
-        std::this_thread::sleep_until(started + Seconds(end));
-        position += std::lround((end - played) * rate);
-        played = end;
-        return SOAPY_SDR_OVERFLOW;
+        return 0;
     }
 
 public:
@@ -67,21 +78,44 @@ public:
     }
     size_t getNumChannels(int) const override { return 1; }
     std::vector<std::string> getStreamFormats(int, size_t) const override { return {SOAPY_SDR_CF32}; }
-    SoapySDR::RangeList getSampleRateRange(int, size_t) const override
+    SoapySDR::ArgInfoList getStreamArgsInfo(int, size_t) const override
     {
-        if (args.count("only_rate"))
-            return {{number("only_rate", 0), number("only_rate", 0)}, {1e7, 1e7}};
-        return {{1e3, 3e6}};
+        SoapySDR::ArgInfo info;
+        info.key = "bufflen"; // newer RTL-SDR blocks of GRC give it
+        return {info};
     }
+    SoapySDR::RangeList getSampleRateRange(int, size_t) const override { return {{1e3, 8e6}}; }
+    SoapySDR::RangeList getBandwidthRange(int, size_t) const override
+    {
+        SoapySDR::RangeList found;
+        for (const auto& each : ranges("filters", ""))
+            found.push_back(each.second);
+        return found;
+    }
+    void setBandwidth(int, size_t, double value) override { note("bandwidth", std::to_string(bandwidth = value)); }
+    double getBandwidth(int, size_t) const override { return bandwidth; }
+    bool hasHardwareTime(const std::string&) const override { return args.count("counter"); }
     void setSampleRate(int, size_t, double value) override { rate = value; }
     double getSampleRate(int, size_t) const override { return rate; }
     SoapySDR::RangeList getFrequencyRange(int, size_t) const override { return {{24e6, 1766e6}}; }
     void setFrequency(int, size_t, double value, const SoapySDR::Kwargs&) override { frequency = value; }
     double getFrequency(int, size_t) const override { return frequency; }
-    std::vector<std::string> listGains(int, size_t) const override { return {"TUNER"}; }
-    SoapySDR::Range getGainRange(int, size_t, const std::string&) const override { return {0, 50}; }
-    void setGain(int, size_t, const std::string& name, double value) override { note(name, std::to_string(value)); }
-    bool hasGainMode(int, size_t) const override { return true; }
+    std::vector<std::string> listGains(int, size_t) const override
+    {
+        std::vector<std::string> names;
+        for (const auto& each : ranges("stages", "TUNER:0:50"))
+            names.push_back(each.first);
+        return names;
+    }
+    SoapySDR::Range getGainRange(int, size_t, const std::string& name) const override
+    {
+        const auto stages = ranges("stages", "TUNER:0:50");
+        return std::find_if(stages.begin(), stages.end(), [&](auto& each) { return each.first == name; })->second;
+    }
+    void setGain(int, size_t, const std::string& name, double value) override { note(name, std::to_string(gains[name] = value)); }
+    double getGain(int, size_t, const std::string& name) const override { return gains.at(name); }
+    bool hasGainMode(int, size_t) const override { return number("agc", 1); }
+    void setGainMode(int, size_t, bool automatic) override { note("agc", std::to_string(automatic)); }
     std::vector<std::string> listAntennas(int, size_t) const override { return {"RX", "LOOP"}; }
     void setAntenna(int, size_t, const std::string& name) override { note("antenna", name); }
     SoapySDR::ArgInfoList getSettingInfo() const override
@@ -102,11 +136,20 @@ public:
         note("started", std::to_string(Seconds(std::chrono::system_clock::now().time_since_epoch()).count()));
         return 0;
     }
-    int readStream(SoapySDR::Stream*, void* const* buffers, size_t wanted, int&, long long&, long timeout_us) override
+    int readStream(SoapySDR::Stream*, void* const* buffers, size_t wanted, int&, long long& time_ns, long timeout_us) override
     {
+        if (std::ifstream(args["log"] + ".pause")) {
+            std::ofstream(args["log"] + ".pause", std::ios::in) << "paused";
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
+            has_paused = true;
+            return SOAPY_SDR_TIMEOUT;
+        }
+        if (std::exchange(has_paused, false) && args["fault"] == "overflow_in_pause")
+            return SOAPY_SDR_OVERFLOW;
         if (!faulted && played >= number("at", 0.3))
             if (const int result = fault(timeout_us))
                 return result;
+        time_ns = played * 1e9;
         const size_t count = std::min<size_t>(wanted, 8192);
         const double tuned = frequency * (1 + number("ppm", 0) / 1e6);
         const double shift = (number("air", tuned) - tuned) / rate;

@@ -8,10 +8,12 @@ import inspect
 import json
 import os
 import pkgutil
+import re
 import site
 import subprocess
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 Probe = Callable[..., Any]
@@ -146,6 +148,16 @@ def radios(*drivers: str) -> dict[str, list[dict[str, str]]]:
     loaded = [item for path in SoapySDR.listModules() for item in dict(SoapySDR.getLoaderResult(path)).items()]
     usable = [driver for driver in drivers if (driver, "") in loaded]
     return {name: [opened(dict(each)) for each in SoapySDR.Device.enumerate({"driver": name})] for name in usable}
+
+
+def librtlsdr_knows(product: str) -> bool:
+    """It has no version number to ask for, but holds the USB name of each product that needs special treatment."""
+    import SoapySDR
+
+    SoapySDR.loadModules()
+    maps = Path("/proc/self/maps")
+    paths = set(re.findall(r"/.*/librtlsdr\.so.*", maps.read_text())) if maps.exists() else set()
+    return all(product.encode() in Path(path).read_bytes() for path in paths)
 
 
 if __name__ == "__main__":

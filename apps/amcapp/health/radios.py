@@ -8,6 +8,7 @@ from pathlib import Path
 
 from amcapp.health import probes
 from amcapp.health.finding import Finding, system_install
+from amclib.runtime.radio_profiles import PROFILES, Profile
 
 USB_DRIVERS = {"rtlsdr": "RTL-SDR", "hackrf": "HackRF", "airspy": "Airspy"}
 _USB_IDS = {
@@ -15,6 +16,7 @@ _USB_IDS = {
     **dict.fromkeys(["1d50:6089", "1d50:604b", "1d50:cc15"], "hackrf"),
     "1d50:60a1": "airspy",
 }
+_BLOG_V4 = "Blog V4"
 _CLOSE_OTHERS = "close the program that is using it"
 
 
@@ -32,7 +34,8 @@ def check_radios(more_drivers: Iterable[str] = (), root: Path = Path("/")) -> It
         yield Finding("ok", "Drivers", ", ".join(found))
     for driver in (driver for driver in drivers if found is not None and driver not in found):
         needed = driver in dict(dongles) or driver not in USB_DRIVERS
-        fix = system_install(f"soapysdr0.8-module-{driver}", f"soapysdr-module-{driver}")
+        package = PROFILES.get(driver, Profile()).package or driver
+        fix = system_install(f"soapysdr0.8-module-{package}", f"soapysdr-module-{package}")
         yield Finding(
             "FAULT" if needed else "note", "Drivers", f"Soapy has no driver for {USB_DRIVERS.get(driver, driver)}", fix
         )
@@ -43,6 +46,9 @@ def check_radios(more_drivers: Iterable[str] = (), root: Path = Path("/")) -> It
             yield Finding(
                 "FAULT", "Radio", f"{name} won't open: {radio['error']}", f"{_CLOSE_OTHERS}, or plug it in again"
             )
+        elif radio.get("product") == _BLOG_V4 and not probes.ask(probes.librtlsdr_knows, _BLOG_V4):
+            fix = "install librtlsdr 2.0 or later, or the one of the dongle's maker"
+            yield Finding("FAULT", "Radio", f"this librtlsdr doesn't support the {_BLOG_V4}, and would mistune it", fix)
         else:
             source = f"soapy:driver={driver}" + (f",serial={radio['serial']}" if radio.get("serial") else "")
             yield Finding("ok", "Radio", f"{name}: gr-amc scan {shlex.quote(source)} --freq 433.92M")

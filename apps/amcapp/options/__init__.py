@@ -84,7 +84,7 @@ reading = _together(
     click.option("--live", is_flag=True, help="A pipe comes from a radio: shed samples rather than make it wait."),
 )
 radio = _together(
-    click.option("--gain", type=float, metavar="DB", help="A radio's gain. Automatic by default."),
+    click.option("--gain", type=float, metavar="DB", help="A radio's gain. By default its AGC, or a medium gain."),
     click.option("--ppm", type=float, metavar="N", help="The error of a radio's oscillator."),
     click.option(
         "--set",
@@ -96,7 +96,7 @@ radio = _together(
     ),
 )
 sweep = _together(
-    click.option("--offset", metavar="HZ", callback=_hertz, help="Tune this far above --freq, to avoid the DC spike."),
+    click.option("--offset", metavar="HZ", callback=_hertz, help="Tune this far above --freq, to avoid the DC offset."),
     click.option("--dwell", type=_Seconds(0.02, False), metavar="S", help="Seconds at each step of a sweep [0.5]."),
     click.option("--passes", type=click.IntRange(1), metavar="N", help="Stop a sweep after this many."),
 )

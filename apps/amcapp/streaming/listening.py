@@ -98,9 +98,9 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
 def _describe_tuning(radio: "Source", reading: Reading) -> str:
     rate = f"at {radio.samp_rate / 1e6:g} MS/s. Ctrl-C stops it"
     if sweep := reading.sweep:
-        steps = len(sweep.centres(radio.samp_rate))
+        steps = len(radio.block.centres)
         return f"sweeping {format_hertz(sweep.low)} to {format_hertz(sweep.high)} in {steps} steps {rate}"
-    low, high = (format_hertz(radio.center_freq + side * radio.samp_rate) for side in (-0.5, 0.5))
+    low, high = (format_hertz(radio.center_freq + side * radio.block.bandwidth) for side in (-0.5, 0.5))
     return f"listening from {low} to {high} {rate}"
 
 
@@ -108,7 +108,7 @@ def _dashboard(source: str, opened: "Source", reading: Reading) -> "amc.dashboar
     from amcapp.streaming.window import open_dashboard
 
     sweep = reading.sweep
-    one_pass = 1.5 * sweep.dwell * len(sweep.centres(opened.samp_rate)) if sweep else 0
+    one_pass = 1.5 * sweep.dwell * len(opened.block.centres) if sweep else 0
     return open_dashboard(f"gr-amc: {click.format_filename(source)}", min(max(one_pass, 10), 600))
 
 

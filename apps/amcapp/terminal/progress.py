@@ -12,9 +12,10 @@ from rich.progress import Progress
 def progress_bar(title: str, total: int | None, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """On standard error. Yields a function that sets the completed amount."""
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not (shown and console.is_terminal)
-    ) as bar:
+    if not (shown and console.is_terminal):  # before rich 14.3, even a disabled bar prints an empty line
+        yield lambda _: None
+        return
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total)
         yield lambda done: bar.update(task, completed=done)
 

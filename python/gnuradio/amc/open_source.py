@@ -41,8 +41,8 @@ def open_source(
 ) -> Source:
     """`name` is a path, or a radio such as `soapy:driver=rtlsdr`. `reading` goes to `recording_source`.
 
-    A radio gets automatic gain unless `gain` is in dB. It is tuned `offset` Hz above `freq`, by default just enough to
-    keep `freq` clear of the DC spike.
+    Without `gain`, a radio runs its AGC or gets a medium gain. It is tuned `offset` Hz above `freq`, by default just
+    enough to keep `freq` clear of the DC offset.
     """
     if not name.lower().startswith(SOAPY):
         if isinstance(freq, Sweep):

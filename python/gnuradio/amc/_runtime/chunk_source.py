@@ -31,7 +31,7 @@ class ChunkSource(KeptByFlowgraph, gr.sync_block):
             if not len(self._rest):  # a pipe that stalls gives empty chunks, so that the flowgraph can stop
                 self._rest, tags = next(self._chunks)
                 for offset, key, value in tags:
-                    self.add_item_tag(0, self.nitems_written(0) + offset, pmt.intern(key), value)
+                    self.add_item_tag(0, self.nitems_written(0) + offset, pmt.intern(key), value, self.alias_pmt())
         except StopIteration:
             return WORK_DONE
         except Exception as error:  # one that escapes would leave the flowgraph hanging

@@ -1,10 +1,12 @@
 """Following a stream's tuning and time through tags, setters and the host's clock."""
 
+import math
 import time
 from collections import defaultdict, deque
 from typing import Protocol
 
 import numpy as np
+import pmt
 from gnuradio import gr
 
 from amclib.errors import InputError, require_number, require_rate
@@ -16,6 +18,7 @@ from .log import log
 
 Change = dict[str, float]
 _SOAPY_TAGS = {"sample_rate", "center_frequency"}
+_NEW_COUNTER_SECONDS = 600
 
 
 class Target(Protocol):
@@ -32,8 +35,11 @@ class Target(Protocol):
 class TuningTracker:
     """With `live`, the host's clock gives the time until a tag does, and `missed_samples` counts the radio's overflows.
 
-    After a setter, the radio's buffers still hold samples of the old tuning. So a live target misses `settling` seconds
-    of them, unless a tag marks the change first. Soapy's tag doesn't: it is on the first of those old samples.
+    After a setter, the radio's buffers still hold samples of the old tuning. So a live target skips `settling` seconds
+    of samples, unless a tag marks the exact change first. Soapy's tag isn't exact: it is on the first old sample.
+
+    Some Soapy drivers add an `rx_time` that only counts from the radio's start. A live tracker knows that by a first
+    time near 0 on a tag that names no source, as UHD's do, and keeps to the host's clock.
     """
 
     def __init__(self, target: Target, live: bool, settling: float = 0.0, radio_time: bool = True) -> None:
@@ -75,7 +81,15 @@ class TuningTracker:
         changes: defaultdict[int, Change] = defaultdict(dict)
         for tag in block.get_tags_in_window(0, 0, count):
             try:
-                changes[tag.offset] |= tags.tuning_change(str(tag.key), tag.value)
+                change = tags.tuning_change(str(tag.key), tag.value)
+                if (
+                    self._clock
+                    and change.get("known_time", math.inf) < _NEW_COUNTER_SECONDS
+                    and pmt.is_false(tag.srcid)
+                ):
+                    self._radio_time = False
+                if self._radio_time or "known_time" not in change:
+                    changes[tag.offset] |= change
             except InputError as error:
                 log.warning("%s ignores a %s tag: %s", block.name(), tag.key, error)
         return {offset: changes[offset] for offset in sorted(changes) if changes[offset]}
@@ -99,8 +113,6 @@ class TuningTracker:
 
     def _obey(self, change: Change, end: int, now: float, by_tag: bool = True) -> None:
         target, before, is_soapys = self._target, self._target.tuning, change.keys() == _SOAPY_TAGS
-        if by_tag and not self._radio_time:
-            change.pop("known_time", None)
         if by_tag and "known_time" in change:
             self._clock = None
         expected = before.time_of(target.offset)
