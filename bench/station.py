@@ -7,6 +7,7 @@ All but the soak and the recorder run the real command or the real Soapy source,
 
 import argparse
 import ctypes
+import gc
 import json
 import logging
 import os
@@ -128,6 +129,8 @@ def soak(folder: Path, samples: int, rate: float) -> None:
             os.truncate(data, 0)
         memory = megabytes(os.getpid(), "RssAnon", "RssShmem", "VmSwap")  # without the pages of libraries
         part = parts[min(SOAK_PARTS * scanner.engine.offset // samples, SOAK_PARTS - 1)]
+        if not part:  # cyclic garbage between two full collections would look like a leak
+            gc.collect()
         readings = memory, allocated_megabytes(), sys.getallocatedblocks() / 1e3
         part[:] = map(min, part or readings, readings)
 
