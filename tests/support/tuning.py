@@ -3,6 +3,9 @@
 import numpy as np
 from scipy import fft
 
+from amclib.identify import Signal
+from amclib.measure import measure
+
 
 def occupied_band(wave):
     """The centre and width, in cycles per sample, of 99% of the power."""
@@ -27,3 +30,28 @@ def tuned(samples, rate, centre, bandwidth):
     bins += round(centre / rate * size)
     kept = fft.fft(samples, size).take(bins, mode="wrap") * gain * (abs(bins) < size / 2)
     return fft.ifft(kept)[: len(samples) * new_size // size].astype(np.complex64), rate * new_size / size
+
+
+def as_signal(samples, rate, centre, bandwidth, family, **known):
+    """What the scanner would know of the one emitter in these samples."""
+
+    def fetch(seconds, width):
+        return tuned(samples[-int(min(seconds, 2**18 / 3.1 / width) * rate) :], rate, centre, width)
+
+    most = 65536 if family in ("ofdm", "chirp", "fm") else 16384
+    measured = measure(family, *fetch(most / 3 / bandwidth, bandwidth), bandwidth)
+    return Signal(
+        **{"family": family, "bandwidth": bandwidth, "snr_db": 10, "measurements": measured, "fetch": fetch} | known
+    )
+
+
+def heard(sent, rng, snr_db=10, **known):
+    """Between silences, perhaps mirrored, up to a tenth of its width off centre, and with a clock up to 100 ppm off."""
+    wave, rate, bandwidth, family = sent
+    noisy = with_noise(
+        np.pad(wave, min(int(200 * rate / bandwidth), len(wave) // 10 + 100)), bandwidth / rate, snr_db, rng
+    )
+    noisy, centre = noisy.conj() if rng.random() < 0.5 else noisy, rng.uniform(-0.1, 0.1) * bandwidth
+    return as_signal(
+        noisy, rate * (1 + rng.uniform(-1e-4, 1e-4)), centre, bandwidth, known.pop("family", family), **known
+    )

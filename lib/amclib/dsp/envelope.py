@@ -15,6 +15,12 @@ def power_of(samples: np.ndarray) -> np.ndarray:
     return power
 
 
+def steps(samples: np.ndarray, lag: int = 1) -> np.ndarray:
+    """Each sample times the conjugate of the one `lag` before. Its angle is the change of phase."""
+    product: np.ndarray = samples[lag:] * samples[:-lag].conj()
+    return product
+
+
 def on_air(samples: np.ndarray, guard: int = 12) -> np.ndarray:
     """Marks the samples that lie more than `guard` samples inside a burst, for a signal with a steady envelope."""
     power = averaged(power_of(samples), 17)

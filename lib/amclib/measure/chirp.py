@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from amclib.dsp.envelope import averaged, on_air
+from amclib.dsp.envelope import averaged, on_air, steps
 from amclib.dsp.spectra import averaged_spectrum
 
 _LEAST_COHERENCE = 0.35
@@ -25,17 +25,15 @@ def measure_chirp(samples: np.ndarray, width: float) -> dict[str, float | None]:
 
 
 def _slope(samples: np.ndarray) -> float | None:
-    """From the second difference of the phase, over the first lag that makes it large."""
-    lag = 6
-    while lag < len(samples) // 8:
-        first = samples[lag:] * samples[:-lag].conj()
-        second = first[lag:] * first[:-lag].conj()
-        mean = second.sum()
-        if abs(mean) < _LEAST_COHERENCE * abs(second).sum():
+    """From the phase's second difference: roughly at the first lag that makes it large, then at one of a whole turn."""
+    for lag in 6 * 2 ** np.arange(int(np.log2(len(samples) / 32))):
+        second = steps(steps(samples, lag), lag)
+        if abs(mean := second.sum()) < _LEAST_COHERENCE * abs(second).sum():
             return None
-        if abs(np.angle(mean)) > 0.6:
+        if abs(turns := np.angle(mean) / (2 * np.pi)) > 0.1:
+            lag = round(lag / abs(turns) ** 0.5)
+            mean = (second := steps(steps(samples, lag), lag)).sum()
             for _ in range(3):  # leaves out the stretches where one chirp ends and the next begins
                 mean = second[(second * mean.conj()).real > 0.6 * abs(second) * abs(mean)].sum()
-            return abs(float(np.angle(mean))) / (2 * np.pi * lag**2)
-        lag *= 2
+            return abs(float(np.sign(turns) + np.angle(mean) / (2 * np.pi))) / lag**2 if mean else None
     return None

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import fft
 
-from amclib.dsp.envelope import on_air, power_of
+from amclib.dsp.envelope import on_air, power_of, steps
 
 _PILOTS_HZ, _SUBAUDIBLE_HZ = (16e3, 22e3), (62.0, 260.0)
-_WIDE_HZ = 40e3
+_WIDE_HZ = 30e3
 _SURE_LINE = 30.0  # over the median of the band that is searched
 _LEAST_TONE_HZ = 100.0  # of deviation. Mains hum has less.
 _AUDIO = 0.4  # of the bandwidth
@@ -17,7 +17,7 @@ def measure_fm(samples: np.ndarray, rate: float, width: float) -> dict[str, floa
     on = on_air(samples)[1:]
     if on.sum() < 256:
         return {}
-    frequency = np.angle(samples[1:] * samples[:-1].conj()) / np.float32(2 * np.pi)
+    frequency = np.angle(steps(samples)) / np.float32(2 * np.pi)
     size = fft.next_fast_len(len(frequency), real=True)
     spectrum = fft.rfft((frequency - frequency[on].mean()) * on, size)
     audio = fft.irfft(spectrum[: int(_AUDIO * width * size) + 1], size)[: len(on)][on]

@@ -40,18 +40,20 @@ def measure_fsk(samples: np.ndarray, tones: int, main_lobe: float) -> tuple[floa
 def _measure_four(
     samples: np.ndarray, frequency: np.ndarray, on: np.ndarray, lag: float, main_lobe: float
 ) -> tuple[float | None, float | None]:
-    rate = shift = None
-    for guess in (0.57 / lag, main_lobe / 0.9):
-        # Four levels are sent with little excess bandwidth, which leaves too faint a line in their changes.
-        if rate := clock_line(_four_levels(frequency, on, guess)[1], on, guess / 1.35, guess * 1.35):
-            shift = _shift_of_four(frequency, on, rate)
-            break
-    if rate and shift and main_lobe < _WIDE * rate:
+    def line_near(guess: float) -> float | None:
+        """Four levels are sent with little excess bandwidth, which leaves too faint a line in their changes."""
+        return clock_line(_four_levels(frequency, on, guess)[1], on, guess / 1.35, guess * 1.35)
+
+    rate = line_near(0.57 / lag) or line_near(main_lobe / 0.9)
+    if rate and main_lobe > 1.5 * rate:  # square pulses, whose clock has harmonics
+        rate = line_near(rate / 2) or rate
+    shift = rate and _shift_of_four(frequency, on, rate)
+    if rate and main_lobe < (_WIDE if shift else 1.5) * rate:
         return rate, shift
-    wide_rate, spacing = measure_mfsk(samples, main_lobe)
+    wide_rate, spacing = measure_mfsk(samples, main_lobe, is_four=True)
     if wide_rate and main_lobe > _WIDE * wide_rate:
         return wide_rate, spacing and 3 * spacing
-    return (rate, shift) if rate and (shift or main_lobe < 1.6 * rate) else (None, None)
+    return (rate, shift) if shift else (None, None)
 
 
 def _rate_by_runs(runs: Runs, main_lobe: float) -> float | None:

@@ -11,10 +11,10 @@ _LEAST_SYMBOLS = 14
 _LIKELY_LINE, _SURE_LINE, _SURE_GRID = 12.0, 40.0, 11.0
 
 
-def measure_mfsk(samples: np.ndarray, main_lobe: float) -> tuple[float | None, float | None]:
+def measure_mfsk(samples: np.ndarray, main_lobe: float, is_four: bool = False) -> tuple[float | None, float | None]:
     """A weak line in the symbol clock counts only if the symbols that it marks have their tones on a grid."""
     samples, main_lobe = samples[::2], 2 * main_lobe  # they are filtered to half of their band
-    windows = [4 * max(round(cycles / main_lobe / 4), 1) for cycles in _WINDOWS]
+    windows = [4 * max(round(cycles / main_lobe / 4), 1) for cycles in (2,) * is_four + _WINDOWS]
     strength, _, rate, start = best = (0.0, 0.0, 0.0, 0.0)
     for window in windows:
         if window * _LEAST_SYMBOLS > len(samples) or (strength >= _SURE_LINE and window * rate > 2):
@@ -31,7 +31,7 @@ def _clock(samples: np.ndarray, window: int) -> tuple[float, float, float, float
     Gives the line of those dips: its ratio to the noise up to a sure one, its depth, its rate, and a symbol's start.
     """
     hop = window // 4
-    power = short_time_power(samples, window, hop, fft.next_fast_len(2 * window))
+    power = short_time_power(samples, window, np.s_[::hop], fft.next_fast_len(2 * window))
     peak, total = power.max(1), power.sum(1)
     purity = peak / (averaged(total, 9) + 0.1 * total.mean())
     size = fft.next_fast_len(8 * len(purity), real=True)

@@ -4,18 +4,17 @@ import numpy as np
 from scipy import fft, ndimage
 
 from amclib.dsp.envelope import power_of
-from amclib.dsp.spectra import cyclic_spectrum, whitened_spectrum
+from amclib.dsp.spectra import cyclic_spectrum, prefix_line, whitened_spectrum
 
 _LEAST_SUBCARRIERS, _LEAST_SYMBOLS = 16, 6
 _LAGS_TRIED = 4
 _SYMBOL_LENGTHS = np.linspace(1.02, 1.28, 521)  # over the useful length
-_HARMONICS = np.arange(1, 4)[:, None]
-_SURE_LINE = 10.0
+_SURE_LINE = 9.0
 
 
 def measure_ofdm(samples: np.ndarray, width: float) -> dict[str, float | None]:
     """Pilots and preambles repeat too, so a lag counts only if its correlation comes back once in each symbol."""
-    spectrum = whitened_spectrum(samples, width)
+    spectrum = whitened_spectrum(samples, width / 8)
     lags = _repeat_lags(power_of(spectrum), int(_LEAST_SUBCARRIERS / width), len(samples) // _LEAST_SYMBOLS)
     whitened = fft.ifft(spectrum)[: len(samples)]
     score, useful, symbol = max((_symbol_at(whitened, lag) for lag in lags), default=(0, 0, 0))
@@ -41,8 +40,6 @@ def _repeat_lags(power: np.ndarray, first: int, last: int) -> list[float]:
 def _symbol_at(samples: np.ndarray, lag: float) -> tuple[float, float, float]:
     """The strength of the symbol rate's line, the useful length, and the whole symbol's length."""
     rates, power, _ = cyclic_spectrum(samples, round(lag), lag)
-    lines = np.interp(_HARMONICS / (lag * _SYMBOL_LENGTHS), rates, power)
-    best = int(lines.sum(0).argmax())
-    # A prefix is short, so its first two harmonics are nearly as strong as its mean.
-    is_prefix = (lines[:2, best] > power[0] * np.array([0.3, 0.2])).all() and 0 < best < len(_SYMBOL_LENGTHS) - 1
-    return is_prefix * lines[:2, best].mean(), lag, lag * _SYMBOL_LENGTHS[best]
+    lines = prefix_line(rates, power, lag * _SYMBOL_LENGTHS)
+    best = int(lines.argmax())
+    return lines[best] * (0 < best < len(lines) - 1), lag, lag * _SYMBOL_LENGTHS[best]

@@ -1,0 +1,176 @@
+"""Reading and checking catalogues of radio systems."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from amclib.errors import InputError, first_line, require_integer, require_number
+from amclib.identify.excerpt import MODULATIONS
+from amclib.identify.methods import METHODS
+from amclib.identify.mode import Mode
+from amclib.records.report import MEASUREMENTS
+from amclib.units import parse_hertz
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_MOST_BYTES = 1 << 20
+_FAMILIES = ("linear", "fsk2", "fsk4", "mfsk", "ook", "ofdm", "chirp", "fm", "am", "ssb", "carrier")
+_WORD = re.compile(r"0x[0-9a-f]{2,128}|0b[01]{6,512}")
+
+
+class Catalogue:
+    """The entries of the users' `files`, which are tried first, and then the shipped ones."""
+
+    def __init__(self, files: Iterable[str | PathLike[str]] = ()) -> None:
+        modes = [*(mode for file in files for mode in _read(Path(file).expanduser())), *_shipped()]
+        self.names = tuple(dict.fromkeys(mode.system for mode in modes))
+        self.by_family = {family: [mode for mode in modes if family in mode.families] for family in _FAMILIES}
+        self.by_family[""] = modes
+
+
+@cache
+def _shipped() -> list[Mode]:
+    return _read(Path(__file__).with_name("systems.toml"))
+
+
+def _read(path: Path) -> list[Mode]:
+    try:
+        with path.open("rb") as file:
+            if len(data := file.read(_MOST_BYTES + 1)) > _MOST_BYTES:
+                raise InputError("a catalogue may have at most 1 MB")
+        entries = tomllib.loads("\n".join(data.decode(json.detect_encoding(data), "replace").splitlines()))
+        if not entries:
+            raise InputError("it holds no system")
+        return [mode for name, entry in entries.items() for mode in _modes(name, entry)]
+    except (OSError, ValueError, RecursionError) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or first_line(error)}") from error
+
+
+def _modes(name: str, entry: Any) -> list[Mode]:
+    try:
+        if "," in name:
+            raise InputError("the name may have no comma, since lists of systems are separated by commas")
+        shared = _lower_keys(entry)
+        return [_mode(_text("its name", name), shared | _lower_keys(own)) for own in _list(shared.pop("modes", {}))]
+    except InputError as error:
+        raise InputError(f"in {name[:60]!r}, {error}") from error
+
+
+def _mode(system: str, table: dict[str, Any]) -> Mode:
+    if unknown := [key for key in table if key not in _READERS]:
+        raise InputError(f"{unknown[0][:60]!r} is not a key. A system with dots in its name needs quotes around it")
+    values = {key: _READERS[key](key, value) for key, value in table.items()}
+    test = values.get("test", "")
+    needed = ["families", "bandwidth", *(METHODS[test].needs if test else ())]
+    if missing := [
+        key for key in needed + ["subcarrier"] * ("afsk" in values.get("modulation", "")) if key not in values
+    ]:
+        raise InputError(f"the key {missing[0]} is missing")
+    if not test and (unused := values.keys() - _DESCRIPTIVE - _LIMITS):
+        raise InputError(f"the key {min(unused)} needs the key test")
+    if not test and not values.keys() & _LIMITS - {"bandwidth", "frequency"}:
+        raise InputError(
+            "a frequency and a bandwidth alone name nothing. Add a measurement such as symbol_rate, or a test"
+        )
+    symbols = values.get("symbols", Mode.symbols)
+    if len(set(symbols)) != len(symbols) or len(symbols) not in (2, 4):
+        raise InputError("symbols must be two or four different numbers")
+    values["sync"] = tuple(_symbols(word, symbols, values.get("preamble", 0)) for word in values.get("sync", ()))
+    limits = {key: values.pop(key) for key in table if key in _LIMITS}
+    return Mode(system, limits, **values)
+
+
+def _symbols(word: str, symbols: tuple[float, ...], preamble: int) -> np.ndarray:
+    if not _WORD.fullmatch(digits := re.sub("[ _]", "", word.lower())):
+        raise InputError(f'sync must be like "0x2DD4" or "0b1011_0010", of up to 512 bits, not {word!r}')
+    bits, size = f"{int(digits, 0):0{(len(digits) - 2) * (4 if 'x' in digits else 1)}b}", len(symbols) // 2
+    values = np.array([symbols[int(bits[n : n + size], 2)] for n in range(0, len(bits), size)], np.float32)
+    if len(bits) % size or len(set(values[preamble:])) < 2:
+        raise InputError(f"sync must be whole symbols, which after the preamble are not all alike, unlike {word!r}")
+    return values
+
+
+def _lower_keys(table: Any) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise InputError('a system must be a table that begins like ["My sensor"], and its modes tables too')
+    return {key.lower(): value for key, value in table.items()}
+
+
+def _list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) and value else [value]
+
+
+def _several(reader: Callable[[str, Any], Any], key: str, value: Any) -> tuple[Any, ...]:
+    if len(values := _list(value)) > 64:
+        raise InputError(f"{key} may have at most 64 values")
+    return tuple(reader(key, each) for each in values)
+
+
+def _text(key: str, value: Any) -> str:
+    if isinstance(value, str) and 0 < len(value.strip()) < 600 and value.isprintable() and "\ufffd" not in value:
+        return value.strip()
+    raise InputError(f"{key} must be one line of text in quotes, saved as UTF-8, not {value!r}")
+
+
+def _choice(choices: Iterable[str], key: str, value: Any) -> str:
+    if (choice := _text(key, value).lower()) not in choices:
+        raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
+    return choice
+
+
+def _number(key: str, value: Any, low: float = 1e-9, high: float = 1e12) -> float:
+    try:
+        return require_number(key, parse_hertz(value) if isinstance(value, str) else value, low, high)
+    except InputError as error:
+        raise InputError(f"{key} must be a number from {low:g} to {high:g}, not {value!r}") from error
+
+
+def _range(key: str, value: Any) -> tuple[float, float]:
+    ends = _lower_keys(value) if isinstance(value, dict) else {"from": value, "to": value}
+    low = _number(f"{key}'s from" if isinstance(value, dict) else key, ends.get("from"))
+    return low, _number(f"{key}'s to", ends.get("to"), low)
+
+
+def _whole_numbers(count: int, key: str, value: Any) -> tuple[int, ...]:
+    numbers = _several(partial(require_integer, low=1, high=128), key, value)
+    if len(numbers) != count or numbers[0] >= numbers[1]:
+        raise InputError(f"{key} must be {count} whole numbers, the first under the second, not {value!r}")
+    return numbers
+
+
+def _sequences(key: str, value: Any) -> tuple[tuple[int, ...], ...]:
+    sequences = _several(partial(_several, partial(require_integer, low=0, high=63)), key, value)
+    if min(len(set(each)) for each in sequences) < 2:
+        raise InputError(f"{key} must be a list of lists of tones' numbers, like [[0, 1, 3, 2]], not {value!r}")
+    return sequences
+
+
+_LIMITS = {"bandwidth", "frequency", "burst_period", "burst_duration", *MEASUREMENTS}
+_DESCRIPTIVE = {"families", "specification", "decoders"}
+_READERS: dict[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(_LIMITS, partial(_several, _range)),
+    **dict.fromkeys(("seconds", "filter", "subcarrier"), _number),
+    **dict.fromkeys(("period", "pilot_lag", "pilot_period"), partial(_number, low=1, high=1e6)),
+    **dict.fromkeys(("preamble", "repeats"), partial(require_integer, low=1, high=512)),
+    **dict.fromkeys(("decoders", "sync"), partial(_several, _text)),
+    "specification": _text,
+    "families": partial(_several, partial(_choice, _FAMILIES)),
+    "test": partial(_choice, METHODS),
+    "modulation": partial(_choice, MODULATIONS),
+    "symbols": partial(_several, partial(_number, low=-360, high=360)),
+    "tones": _sequences,
+    "fill": partial(_number, low=0, high=1),
+    "guards": partial(_several, partial(_number, low=0.001, high=0.3)),
+    "code": partial(_whole_numbers, 3),
+    "zadoff_chu": partial(_several, partial(_whole_numbers, 2)),
+}
