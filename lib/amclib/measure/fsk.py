@@ -51,7 +51,7 @@ def _measure_four(
     if rate and main_lobe < (_WIDE if shift else 1.5) * rate:
         return rate, shift
     wide_rate, spacing = measure_mfsk(samples, main_lobe, is_four=True)
-    if wide_rate and main_lobe > _WIDE * wide_rate:
+    if wide_rate and main_lobe > _WIDE * wide_rate and (spacing or not shift):
         return wide_rate, spacing and 3 * spacing
     return (rate, shift) if shift else (None, None)
 
