@@ -135,6 +135,8 @@ templates:
 documentation: |-
   Finds each signal in a band, tunes to it, and names its modulation.
 
+  Labels of the shipped model: 8PSK, AM-DSB, AM-SSB, BPSK, CPFSK, GFSK, PAM4, QAM16, QAM64, QPSK, FM, OOK, 4FSK, PI4DQPSK, OFDM, chirp, carrier, noise. Any other signal is "unknown".
+
   Input:
     Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
     cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (explains the next decision).

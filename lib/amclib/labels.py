@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 LABELS = (
     *("8PSK", "AM-DSB", "AM-SSB", "BPSK", "CPFSK", "GFSK", "PAM4", "QAM16", "QAM64", "QPSK", "FM"),
@@ -49,3 +50,8 @@ def match_label(label: str, among: Sequence[str]) -> str | None:
     """`label` as `among` spells it, unless that is ambiguous."""
     alike = [name for name in among if spelling_key(name) == spelling_key(label)]
     return label if label in among else alike[0] if len(alike) == 1 else None
+
+
+def as_list(values: Sequence[object]) -> list[Any]:
+    """A string is split at its commas."""
+    return [part.strip() for part in values.split(",") if part.strip()] if isinstance(values, str) else list(values)

@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -11,13 +12,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 import yaml
-from gnuradio import amc
+from gnuradio import amc, blocks
 
 import commands
 import radios
 import sigmf_checks
 import signals
+from amclib.synth.scenes import Scene
 from flowgraphs import wait_until
 from sigmf_checks import labels, validated
 
@@ -70,6 +73,7 @@ def output_of(folder, script, *arguments, **environment):
 def test_grcc_drops_no_block_of_an_example(compiled, example):
     code = (compiled / f"{example.stem}.py").read_text()
     assert all(f"self.{block['name']} = " in code for block in yaml.safe_load(example.read_text())["blocks"])
+    assert code.count("connect((") == len(yaml.safe_load(example.read_text())["connections"])
     assert "radio" not in example.stem or "live=True" in code
 
 
@@ -116,11 +120,60 @@ def test_each_grc_block_fits_its_class(path):
     described = yaml.safe_load(path.read_text())
     block, templates = getattr(amc, described["id"].removeprefix("amc_")), described["templates"]
     assert all(hasattr(block, callback.partition("(")[0]) for callback in templates.get("callbacks", []))
-    assert set(re.findall(r"(\w+)=", templates["make"])) <= set(inspect.signature(block.__init__).parameters)
+    accepted = inspect.signature((amc.classifier if block is amc.tagger else block).__init__).parameters
+    assert set(re.findall(r"(\w+)=", templates["make"])) <= set(accepted)
     setters = {name.removeprefix("set_") for name in dir(block) if name.startswith("set_")}
     movable = setters & {parameter["id"] for parameter in described["parameters"]}
     assert movable == {re.match(r"set_(\w+)", callback)[1] for callback in templates.get("callbacks", [])}
     assert described["category"] == "[AMC]" and "Parameters:" in described["documentation"]
+
+
+@pytest.mark.parametrize(
+    "name", ["classifier", "scanner", "pdu_classifier", "tagger", "label_select", "signal_follower"]
+)
+def test_a_blocks_help_lists_the_shipped_labels_and_live_radio_is_on_its_face(model, name):
+    described = yaml.safe_load((ROOT / f"grc/amc_{name}.block.yml").read_text())
+    listed = re.search(r"Labels of the shipped model: (.*?)\. ", described["documentation"])[1]
+    assert listed.split(", ") == list(model.labels)
+    assert all(heading in described["documentation"] for heading in ("Input:", "Output:", "Parameters:"))
+    assert not any("hide" in parameter for parameter in described["parameters"] if parameter["id"] == "live")
+
+
+@pytest.mark.parametrize(("index", "modulation"), [(0, "AM-DSB"), (1, "FM"), (2, "AM-SSB"), (3, "QPSK")])
+def test_the_receiver_writes_what_the_right_demodulator_gives(compiled, tmp_path, index, modulation):
+    example = runpy.run_path(str(compiled / "automatic_receiver.py"))["automatic_receiver"]
+    top = example(modulation=modulation, seconds=0, output=str(tmp_path / "out.wav"))
+    top.throttle.set_sample_rate(2e5)
+    top.msg_connect(top.select, "index", chosen := blocks.message_debug(), "store")
+    opened = [number == index for number in range(3)]
+    top.start()
+    try:
+        wait_until(lambda: chosen.num_messages() and [gain > 0 for gain in top.switch.get_A()[0]] == opened)
+        start = top.switch.nitems_written(0) + 40_000  # past a call that was under way
+        wait_until(lambda: top.sink.nitems_read(0) > start + 8000)
+    finally:
+        top.stop()
+        top.wait()
+    top.sink.close()
+    sound, rate = soundfile.read(tmp_path / "out.wav", 8000, start)
+    scene = Scene(modulation, 100, 0)
+    sent = np.concatenate([scene.next_piece() for _ in range(2 + start // 2**16)])
+    meant = [np.roll(abs(sent), 510), np.angle(sent * np.roll(sent, 1).conj()), sent.real, None][index]
+    assert rate == 16_000
+    assert not sound.any() if meant is None else np.corrcoef(sound, meant[start : start + 8000])[0, 1] > 0.9
+
+
+def test_the_time_sink_gets_a_tag_at_each_change_of_modulation(compiled, tmp_path):
+    probe = "tb.connect(tb.only_labels, probe := blocks.vector_sink_c()); tb.start()"
+    show = "lambda: print([(t.offset, str(t.key), str(t.value)) for t in probe.tags()[:6]], flush=True)"
+    code = (compiled / "label_tags.py").read_text().replace("tb.start()", probe).replace("lambda: None", show)
+    (tmp_path / "shown.py").write_text(code)
+    environment = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
+    with commands.Command(tmp_path, script=tmp_path / "shown.py", **environment) as example:
+        wait_until(lambda: re.search(r"(\(.*){6}\]\n", example.stdout) or "Traceback" in example.stderr)
+        done = example.wait(signal.SIGINT)
+    expected = [(4096 * number, "amc_label", label) for number, label in enumerate(["QPSK", "OOK", "FM"] * 2)]
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, str(expected))
 
 
 def test_the_headless_example_takes_the_test_source_a_file_and_a_radio(tmp_path):

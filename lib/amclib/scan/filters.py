@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from amclib.errors import InputError, require_number
-from amclib.labels import UNKNOWN, match_label
+from amclib.labels import UNKNOWN, as_list, match_label
 from amclib.records.report import Report
 from amclib.units import parse_hertz
 
@@ -32,14 +31,14 @@ class Filters:
         require_number("the threshold", self.threshold_db, 0, 200)
         require_number("the least confidence", self.min_confidence, 0, 1)
         try:
-            ranges = [parse_range(one) if isinstance(one, str) else one for one in _items(self.ignore)]
+            ranges = [parse_range(one) if isinstance(one, str) else one for one in as_list(self.ignore)]
             ends = [sorted(require_number("a range's end", end) for end in one) for one in ranges]
             object.__setattr__(self, "ignore", tuple((low, high) for low, high in ends))
         except InputError:
             raise
         except (TypeError, ValueError) as error:
             raise InputError(f"the ranges to ignore must be pairs (low, high) in Hz, not {self.ignore!r}") from error
-        object.__setattr__(self, "labels", tuple(map(str, _items(self.labels))))
+        object.__setattr__(self, "labels", tuple(map(str, as_list(self.labels))))
 
     def check_labels(self, known: Sequence[str]) -> None:
         for label in self.labels:
@@ -58,8 +57,3 @@ class Filters:
             and not (self.ignores(report.center_frequency) or self.is_too_weak(report.snr_db or 0))
             and (not self.labels or any(match_label(label, [report.label]) for label in self.labels))
         )
-
-
-def _items(values: Sequence[object]) -> list[Any]:
-    """A string is a list as people type one."""
-    return [part.strip() for part in values.split(",") if part.strip()] if isinstance(values, str) else list(values)

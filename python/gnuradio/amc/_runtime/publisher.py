@@ -39,7 +39,7 @@ class Publisher:
             publish(symbol, message)
         for source_port, sink, sink_port in self._sinks:
             if source_port == port:
-                sink.keep_up(sink_port, _BACKLOGS[port], self._live)
+                sink.keep_up(sink_port, _BACKLOGS.get(port, _BACKLOGS["class"]), self._live)
 
     def take_over(self, owner: gr.basic_block) -> None:
         self._move(owner, self._block)

@@ -1,0 +1,122 @@
+id: amc_tagger
+label: Modulation Tagger
+category: '[AMC]'
+flags: [python]
+
+parameters:
+- id: samp_rate
+  label: Sample Rate
+  dtype: real
+  default: samp_rate
+- id: center_freq
+  label: Center Frequency
+  dtype: real
+  default: '0'
+- id: windows
+  label: Windows per Decision
+  dtype: int
+  default: '32'
+- id: model
+  label: Model
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if model else 'part' }
+- id: live
+  label: Live Radio
+  dtype: bool
+  default: 'False'
+  options: ['False', 'True']
+  option_labels: ['No', 'Yes']
+- id: device
+  label: Device
+  dtype: enum
+  options: [cpu, cuda]
+  option_labels: [CPU, GPU (CUDA)]
+  hide: part
+- id: explain_rate
+  label: Explanations per Second
+  category: Explanation
+  dtype: real
+  default: '5'
+  hide: part
+- id: explain_method
+  label: Method
+  category: Explanation
+  dtype: enum
+  options: [auto, integrated_gradients, saliency, deeplift, lime, shap]
+  option_labels: [Automatic, Integrated Gradients, Saliency, DeepLIFT, LIME, SHAP]
+  hide: part
+- id: explain_channels
+  label: Channels
+  category: Explanation
+  dtype: enum
+  options: [iq, ap]
+  option_labels: [I and Q, Amplitude and phase]
+  hide: part
+- id: explain_label
+  label: Target Label
+  category: Explanation
+  dtype: string
+  default: ''
+  hide: part
+
+inputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: cmd
+  optional: true
+
+outputs:
+- domain: stream
+  dtype: complex
+- domain: message
+  id: class
+  optional: true
+- domain: message
+  id: attribution
+  optional: true
+
+asserts:
+- ${ samp_rate >= 1 }
+- ${ explain_rate >= 0 }
+- ${ 1 <= windows <= 4096 }
+- ${ not model or model.lower().endswith(('.safetensors', '.pt', '.pth', '.pt2')) }
+
+templates:
+  imports: from gnuradio import amc
+  make: >-
+    amc.tagger(${samp_rate}, center_freq=${center_freq}, model=${model}, windows=${windows},
+    explain_rate=${explain_rate}, explain_method='${explain_method}', live=${live}, device='${device}',
+    explain_label=${explain_label}, explain_channels='${explain_channels}')
+  callbacks:
+  - set_samp_rate(${samp_rate})
+  - set_center_freq(${center_freq})
+  - set_windows(${windows})
+  - set_explain_rate(${explain_rate})
+  - set_model(${model})
+
+documentation: |-
+  Passes on one centred channel, at 2 to 16 samples per symbol, with its modulation as stream tags.
+
+  Labels of the shipped model: 8PSK, AM-DSB, AM-SSB, BPSK, CPFSK, GFSK, PAM4, QAM16, QAM64, QPSK, FM, OOK, 4FSK, PI4DQPSK, OFDM, chirp, carrier, noise. Any other signal is "unknown".
+
+  Input:
+    Complex samples. The tags rx_freq, rx_rate and rx_time are followed.
+    cmd: a dictionary or a pair with freq, rate, model (a file to swap in) or explain (explains the next decision).
+
+  Output:
+    The same samples and tags, each held back until its decision is known. The tag amc_label is on the first sample of the first decision, and of each whose answer differs from the last.
+    class: a PDU for each decision, with label, confidence, offsets and power. The vector holds the probabilities.
+    attribution: the scores behind a decision, with its segments, reading and reliability.
+
+  Parameters:
+    Center Frequency: the radio's tuning in Hz, until a tag gives it.
+    Windows per Decision: how many windows of 128 samples are pooled. More give a more reliable answer.
+    Model: empty for the shipped one, or a .safetensors, .pt or .pt2 file.
+    Live Radio: drop explanations, and then decisions, rather than make the source wait. No sample is lost.
+    Explanations per Second: the most attribution maps per second of signal.
+    Method, Channels: the attribution method, and whether it scores I and Q or amplitude and phase.
+    Target Label: the label to explain. Empty explains the most likely one.
+
+file_format: 1
