@@ -1,4 +1,4 @@
-"""Letting long work pause for a live stream.
+"""Backpressure: pausing explanations and model loading while a live stream's decisions are behind.
 
 A lower priority wouldn't do it, since the threads compete for the interpreter's lock more than for a core.
 """
@@ -13,7 +13,7 @@ stream_is_behind: ContextVar[Callable[[], bool]] = ContextVar("stream_is_behind"
 
 
 def give_way() -> None:
-    """Call it between the steps of such work."""
+    """Waits, for a second at most, while the stream is behind. Call it between the steps of long work."""
     deadline = time.monotonic() + _LONGEST_SECONDS
     while stream_is_behind.get()() and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""What a check found, and the commands that mend it on this system."""
+"""What a check found, and the commands that fix it on this system."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""Questions that are put to a Python in a process of its own, since a broken installation may crash or hang it.
+"""Probes that run in a subprocess, since a broken installation may crash or hang Python.
 
 `python probes.py NAME [ARGUMENT ...]` prints the answer as JSON. That Python need not have gr-amc.
 """
@@ -28,7 +28,7 @@ class ProbeError(Exception):
 
 
 def ask(probe: Probe, *arguments: str, python: str = "") -> Any:
-    """Asks this Python, or else `python` as the desktop menu starts it: without what a shell has set."""
+    """Runs it with this Python, or with `python` and no shell variables, as the desktop menu would start it."""
     environment = {key: value for key, value in os.environ.items() if key not in _FROM_A_SHELL}
     if not python:
         environment["PYTHONPATH"] = os.pathsep.join(sys.path[1:])
@@ -122,7 +122,7 @@ def companion() -> dict[str, Any]:
 
 
 def scanner() -> str:
-    """Runs one, and gives the folder that its code came from."""
+    """Runs a scanner, and returns the folder that its code came from."""
     from gnuradio import gr  # noqa: I001  first, as in a flowgraph, which then has the system's numpy
     from gnuradio import amc
 

@@ -1,4 +1,4 @@
-"""Real samples, such as a receiver's audio, as complex ones at half the rate."""
+"""The analytic signal of real samples, such as a receiver's audio, by a Hilbert filter and decimation by two."""
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -8,7 +8,7 @@ import numpy as np
 DECIMATION = 2
 _HALF_TAPS = 512
 REACH = _HALF_TAPS // DECIMATION
-"""New samples to each side of one that depend on it."""
+"""The filter's half length, in output samples."""
 
 
 def to_complex(chunks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -38,7 +38,7 @@ RTL_SDR_RATE = 2.048e6
 
 @dataclass(frozen=True)
 class Convention:
-    """`pattern` may have the groups `frequency`, `rate` and `utc`. A time in the recorder's own zone is of no use."""
+    """`pattern` may have the groups `frequency`, `rate` and `utc`. Local times are ignored: their zone is unknown."""
 
     program: str
     pattern: str
@@ -71,7 +71,7 @@ CONVENTIONS = (
     Convention("URH", rf"-(?P<frequency>{_URH_NUMBER})hz-(?P<rate>{_URH_NUMBER})sps"),
     Convention("rtl_433", r"(?<![^\W_])(?<![.,])(?P<frequency>\d+(?:\.\d+)?m)_(?P<rate>\d+(?:\.\d+)?k)(?![^\W_])"),
 )
-# Any other name counts where it spells out the unit. 433_92MHz could be two numbers or one.
+# Any other name is read if it spells out the unit. `before` catches 433_92MHz, which could be two numbers or one.
 _QUANTITY = re.compile(
     r"(?<![^\W_])(?P<before>\d{1,4}[_,])?(?P<number>\d+(?:\.\d+)? ?[kmg]?)(?P<unit>hz|sps)(?![^\W_])"
 )

@@ -53,7 +53,7 @@ def open_file_meta(path: Path, header_path: Path, read_header: HeaderReader | No
 
 
 def _segments(data: mmap.mmap, read_header: HeaderReader, inline: bool, size: int) -> Iterator[tuple[Header, int, int]]:
-    """Each header, with the bytes at which its samples start and end. A sink that was killed never counted its last."""
+    """Each header, with the bytes at which its samples start and end. A killed sink leaves the last length at 0."""
     at, end = 0, 0
     while at + HEADER_BYTES <= len(data):
         header = read_header(data, at)
@@ -67,7 +67,7 @@ def _segments(data: mmap.mmap, read_header: HeaderReader, inline: bool, size: in
 
 
 def _captures(headers: list[Header], starts: list[int]) -> Iterator[Capture]:
-    """Most headers only repeat the tuning, and carry the clock on or leave it as it was."""
+    """A header starts a capture only where the tuning changes or the time jumps. Most repeat the one before."""
     first = headers[0]
     yield Capture(0, first.frequency, first.time or None)
     for before, header, since, start in zip(headers, headers[1:], starts, starts[1:], strict=False):

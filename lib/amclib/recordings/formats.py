@@ -157,7 +157,7 @@ def _settle_rate(recording: Recording, name: Name, given: float | None, from_rtl
 
 
 def _settle_tuning(recording: Recording, name: Name, given: float | None, rate: float | None) -> tuple[Recording, str]:
-    """The recording with the captures that hold, and where its frequency came from."""
+    """The recording with the user's and the name's tuning applied, and a note on where its frequency came from."""
     first, *later = recording.captures
     frequency = name.frequency if first.frequency is None else first.frequency
     origin = "name" if first.frequency is None else "file"

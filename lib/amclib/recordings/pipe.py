@@ -18,7 +18,7 @@ _EVIDENCE_BYTES = 4096
 
 
 def open_pipe(descriptor: int, format: str) -> Recording:
-    """Without a `format`, it must show itself to be cu8, which is what rtl_sdr writes."""
+    """Without a `format`, the first bytes must look like cu8, which is what rtl_sdr writes."""
     if os.isatty(descriptor):
         raise InputError("it is a terminal. Pipe samples in, as in rtl_sdr -f 433.92M - | gr-amc scan -")
     head = b""
@@ -45,7 +45,7 @@ def open_pipe(descriptor: int, format: str) -> Recording:
 
 
 def _is_offset_binary(data: bytes) -> bool:
-    """Whether every byte lane gathers around 127.5. Signed and wider types have lanes that avoid it or are even."""
+    """Whether the bytes cluster around 127.5 at each position modulo 8. In signed and wider types, some don't."""
     lanes = np.frombuffer(data, np.uint8)[: len(data) // 8 * 8].reshape(-1, 8)
     return len(lanes) > 0 and bool((abs(lanes - 127.5) < 64).mean(0).min() > 0.7)
 

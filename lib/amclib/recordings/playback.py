@@ -22,7 +22,7 @@ class Playback:
     captures: tuple[Capture, ...]
     """In the stream's terms, each with its frequency and rate."""
     first_sample: int = 0
-    """Of the file."""
+    """The file's sample at which playing starts."""
     file_samples: int | None = None
     """How many are played, if that is known."""
     swap_iq: bool = False
@@ -93,7 +93,7 @@ def _swapped(samples: np.ndarray) -> np.ndarray:
 
 
 def _captures_from(captures: tuple[Capture, ...], first: int, rate: float) -> list[Capture]:
-    """Counted from the sample `first`, with the frequency and the clock that the earlier ones leave."""
+    """The captures from the sample `first` on, renumbered from it. The first inherits the frequency and the time."""
     kept, tuned = [Capture()], None
     for capture in captures:
         tuned = tuned if capture.frequency is None else capture.frequency

@@ -8,10 +8,11 @@ _STEADY_SECONDS = 0.03
 
 
 class HostClock:
-    """Buffers make samples late by a varying amount, so the least lateness in a window is the error of their times.
+    """A minimum-delay filter. Buffers delay samples by a varying amount, so the smallest delay in a window estimates
+    the error of the stream's timestamps.
 
-    That error grows as the radio's crystal drifts, and jumps when samples are lost without a tag. It counts once two
-    windows agree on it, since a stream that is catching up after a stall has lost nothing.
+    That error grows as the radio's crystal drifts, and jumps when samples are lost without a tag. It is corrected only
+    when two windows agree on it, since a stream that is catching up after a stall has lost nothing.
     """
 
     def __init__(self) -> None:

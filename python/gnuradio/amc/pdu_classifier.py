@@ -27,7 +27,7 @@ class _BurstReport(Report):
 class pdu_classifier(ModelBlock, MessageSink):
     """Names the modulation of bursts that another block cut out and centred, one decision for each PDU.
 
-    Their metadata is kept. Its `sample_rate` and `center_frequency`, or `rx_rate` and `rx_freq`, beat the arguments.
+    Metadata is kept. Its `sample_rate` and `center_frequency`, or `rx_rate` and `rx_freq`, override the arguments.
     """
 
     def __init__(

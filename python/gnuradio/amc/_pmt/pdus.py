@@ -36,7 +36,7 @@ _FAST_KEYS = tuple(key for key in KEYS if key not in _SLOW_KEYS)
 _slow_values, _fast_values = attrgetter(*_SLOW_KEYS), attrgetter(*_FAST_KEYS)
 _FAST_ENTRIES = [(_symbol(key), _WRITERS[KEYS[key]]) for key in _FAST_KEYS]
 _REQUIRED = ("label", "confidence", "start_offset", "end_offset", "sample_rate", "pwr_db", "center_frequency")
-# Symbols are never freed. These all come from short fixed lists, the reading too.
+# PMT symbols are never freed, so text in a PDU must come from a short fixed list. The reading does.
 _ATTRIBUTION_KEYS = {"method": str, "channels": str, "explained_label": str, "reading": str, "reliability": float}
 _ANSWER_KEYS = {"label", "confidence", "labels", "probabilities", "samples", "segments", *_ATTRIBUTION_KEYS}
 _SIGNAL_KEYS = {"signal_frequency": float, "signal_offset": int}
@@ -100,7 +100,7 @@ def spectrum_pdu(row: SpectrumRow) -> Pmt:
 
 
 def keeping(pdu: Pmt, earlier: dict[str, Pmt]) -> Pmt:
-    """`pdu` with the `earlier` entries, but for those that tell of an earlier answer."""
+    """`pdu` with the `earlier` entries, except those that describe an earlier classification."""
     kept = {key: value for key, value in earlier.items() if key not in _ANSWER_KEYS}
     return pmt.cons(_with(pmt.car(pdu), kept), pmt.cdr(pdu))
 

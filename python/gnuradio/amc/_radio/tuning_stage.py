@@ -78,7 +78,7 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
             self._tuning_tracker.follow(self, samples, waiting=len(input_items[0]))
             self.consume_each(len(samples))
             self._left -= self._written
-        except Exception as error:  # one that escapes would leave the flowgraph hanging
+        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
             self.error = error
             log.error("the radio stopped: %s", first_line(error))
             return WORK_DONE

@@ -34,7 +34,7 @@ class ChunkSource(KeptByFlowgraph, gr.sync_block):
                     self.add_item_tag(0, self.nitems_written(0) + offset, pmt.intern(key), value, self.alias_pmt())
         except StopIteration:
             return WORK_DONE
-        except Exception as error:  # one that escapes would leave the flowgraph hanging
+        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
             self.error = error
             log.error("%s stopped: %s", self.name(), first_line(error))
             return WORK_DONE

@@ -1,8 +1,8 @@
 """The base of our blocks that take messages only.
 
-GNU Radio ends such a block as soon as its first publisher is done, and leaves what is in its queues at `stop()`. So
-`stop()` goes on taking messages until each of our publishers has stopped. Other publishers can't be seen, so a thread
-then takes theirs until the block is closed.
+GNU Radio ends such a block as soon as its first publisher is done, and drops the messages still in its queues. So
+`stop()` keeps handling messages until all publishers from this module have stopped. Whether a stock block has stopped
+can't be seen, so after that a thread polls the queues for as long as the block exists.
 """
 
 import atexit
@@ -37,7 +37,7 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
         super().__init__(name, None, None)
         self.losses = Losses(name, log)
         self.publishers: set[object] = set()
-        """Those of ours that are running. Each adds and removes itself."""
+        """The running `Publisher`s that send to it. Each adds and removes itself."""
         self._handlers = {port: (pmt.intern(port), handler) for port, handler in handlers.items()}
         self._taking = threading.RLock()
         self._lingering = threading.Event()
@@ -47,11 +47,11 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
         _sinks.add(self)
 
     def flush(self) -> None:
-        """Make all that has been taken last. Called whenever the flowgraph stops, and more messages may follow."""
+        """Saves or passes on all that was handled. Called whenever the flowgraph stops; more messages may follow."""
 
     def start(self) -> bool:
         self._lingering.clear()
-        while self.nmsgs(_SYSTEM):  # a second publisher's notice from the last run would end this one at once
+        while self.nmsgs(_SYSTEM):  # a "done" message left from the last run would end this run at once
             self.delete_head_nowait(_SYSTEM)
         return True
 
@@ -68,13 +68,13 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
         return True
 
     def catch_up(self) -> None:
-        """Takes what has arrived since the flowgraph stopped."""
+        """Handles the messages that have arrived since the flowgraph stopped."""
         with self._taking:
             if self._drain():
                 self._flush()
 
     def keep_up(self, port: Pmt, backlog: int, live: bool) -> None:
-        """For a publisher to call. Past `backlog` messages it waits, or if it is `live`, the oldest are lost."""
+        """Backpressure: with over `backlog` messages queued, a publisher waits, or if `live` drops the oldest."""
         while self.nmsgs(port) > backlog:
             if not live:
                 time.sleep(_POLL_SECONDS)
@@ -95,7 +95,7 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
                 self._handlers[port][1](message)
             except InputError as error:
                 self.losses.add(1, f"{port} messages", f"one is ignored, since {error}")
-            except Exception as error:  # one that escapes would end the block's thread
+            except Exception as error:  # an uncaught exception would end the block's thread
                 self.losses.add(1, f"{port} messages", first_line(error))
 
     def _drain(self) -> int:
@@ -112,7 +112,7 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
         with self._taking:
             try:
                 self.flush()
-            except Exception as error:  # one that escapes from stop() would abort the process
+            except Exception as error:  # an uncaught exception in stop() would abort the process
                 log.error("%s couldn't finish: %s", self.name(), first_line(error))
         self.losses.flush()
 

@@ -1,4 +1,4 @@
-"""What the blocks that run a model share: the model and its swap, commands in, and PDUs out."""
+"""What the blocks that run a model share: loading and swapping the model, handling commands, publishing PDUs."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -105,7 +105,7 @@ class ModelBlock(gateway_block):
         for finish in (*stages, self._explainer.finish):
             try:
                 finish()
-            except Exception as error:  # one that escapes from stop() would abort the process
+            except Exception as error:  # an uncaught exception in stop() would abort the process
                 self._fail(error)
 
     def _handle_command(self, message: Pmt) -> None:
@@ -133,7 +133,7 @@ class ModelBlock(gateway_block):
             self.losses.add(self._explainer.skipped - skipped, "maps", "it sheds maps to keep up")
 
     def _is_behind(self) -> bool:
-        """Whether decisions are queueing, so that a live block has no time for maps."""
+        """Whether decisions are queueing, so that a live block has no time for explanations."""
         raise NotImplementedError
 
     def _class_pdu(self, report: Report) -> Pmt:

@@ -1,7 +1,7 @@
-"""Publishing after the stream has ended, and no faster than our own sinks can follow.
+"""Publishing messages after the stream has ended, with backpressure from this module's sinks.
 
 GNU Radio tells a block's subscribers that it is done before it calls `stop()`, so they would miss what is published
-from there. While the flowgraph runs, they are moved to a block that no scheduler owns, which tells them afterwards.
+from there. So while the flowgraph runs, they subscribe to an unconnected block instead, which tells them last.
 """
 
 from collections.abc import Iterable, Iterator

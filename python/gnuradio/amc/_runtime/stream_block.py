@@ -1,4 +1,4 @@
-"""What the classifier and the scanner share: a tagged stream into an engine, and a clean end."""
+"""What the classifier and the scanner share: feeding a tagged stream to an engine, and finishing its last reports."""
 
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -80,7 +80,7 @@ class StreamBlock(KeptByFlowgraph, ModelBlock, gr.sync_block):
             self._tuning_tracker.follow(self, input_items[0])
             self.losses.add(self.missed_samples - missed, "samples before the block", "the radio overflowed")
             self.losses.add(self.shed_samples - shed, "samples", "it sheds decisions to keep up")
-        except Exception as error:  # one that escapes would leave the flowgraph hanging
+        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
             self._fail(error)
             return WORK_DONE
         return len(input_items[0])
