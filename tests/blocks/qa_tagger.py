@@ -47,10 +47,10 @@ class qa_tagger(gr_unittest.TestCase):
 
     def test_it_ends_when_its_reader_does_and_holds_little_meanwhile(self):
         source = blocks.vector_source_c(IQ, True)
-        self.build(amc.tagger(RATE), source, behind=[blocks.head(gr.sizeof_gr_complex, 10**6)])
+        self.build(amc.tagger(RATE), source, behind=[paced(2e6), blocks.head(gr.sizeof_gr_complex, 10**6)])
         self.top.run()
         np.testing.assert_array_equal(self.sink.data(), np.resize(IQ, 10**6))
-        self.assertLess(source.nitems_written(0), 5 * 10**6)
+        self.assertLess(source.nitems_written(0), 10**7)  # at most a dozen buffers of 2**19 are under way
 
     def test_a_live_stream_passes_whole_while_the_model_is_stuck(self):
         block, gate, total = amc.tagger(1e5, live=True), threading.Event(), 10**6
