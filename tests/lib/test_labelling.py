@@ -17,6 +17,7 @@ from amclib.labelling import loop as loop_module
 from amclib.labelling.loop import Loop
 from amclib.labelling.simulation import simulate
 from amclib.labelling.sources import open_examples
+from amclib.outputs.sigmf_meta import new_annotation, new_capture, new_header, write_meta
 
 FRAMES = labelled.frames(100)
 ODD_LABEL = "<b>../Метео 気象 $(x)"
@@ -164,11 +165,51 @@ def test_a_recording_is_scanned_and_keeps_its_labels(tmp_path, model, name):
     loop = open_loop(tmp_path / name, model)
     loop.assign(loop.page.rows, "telemetry")
     loop.close()
-    assert open_loop(tmp_path / name, model).entries == {0: Entry("telemetry", USER)}
+    assert loop.entries and open_loop(tmp_path / name, model).entries == loop.entries
     if "meta" in name:
         recording = sigmf.fromfile(tmp_path / name)
         recording.validate()
         assert recording.get_annotations()[0]["core:freq_lower_edge"] == pytest.approx(170e3, abs=10e3)
+
+
+def long_signal(folder, more=None):
+    """A scan's guess at a signal that pauses for the middle third of its annotation."""
+    iq = signals.shifted(signals.psk(240_000, sps=8), 0.2) * np.repeat([1, 0, 1], 80_000)
+    signals.noisy(iq).tofile(folder / "a.sigmf-data")
+    guess = new_annotation(0, 240_000, 2e5, 1.5e5, confidence=0.9) | {"core:label": "QPSK", **(more or {})}
+    write_meta(folder / "a.sigmf-meta", new_header(1e6), [new_capture(0, 0)], [guess])
+    return folder / "a.sigmf-meta"
+
+
+@pytest.mark.parametrize("annotate", [True, False])
+def test_a_long_signal_gives_many_tiles_without_its_pauses_and_each_keeps_its_label(tmp_path, model, annotate):
+    def reopened():
+        examples = open_examples(path, model, journal_beside(path), annotate=annotate)
+        examples.close()
+        return {examples.key(row): examples.given.get(row) for row in range(len(examples.data))}
+
+    path = long_signal(tmp_path)
+    loop = Loop(open_examples(path, model, journal_beside(path), annotate=annotate), model)
+    rows = sorted(loop.page.rows)
+    assert len(rows) >= 10 and all(np.var(loop.examples.samples(row)) > 0.2 for row in rows)
+    loop.assign(rows[:2], "telemetry")
+    loop.assign(rows[2:4], "voice")
+    loop.take_back(rows[3:4])
+    loop.close()
+    assert reopened() == {loop.examples.key(row): loop.entries.get(row) for row in rows}
+    data = open_dataset(path)
+    assert data.labels == ("telemetry", "voice") and 2 * sum(data.classes == 1) == sum(data.classes == 0)
+
+
+@pytest.mark.parametrize("in_annotation", [True, False])
+def test_a_label_that_version_0_1_0_gave_to_a_whole_signal_still_covers_it(tmp_path, model, in_annotation):
+    path = long_signal(tmp_path, in_annotation and {"core:label": "old", "amc:labelled_by": "user"})
+    if not in_annotation:
+        key = '["a.sigmf-meta", 0, 240000, 125000.0, 275000.0]'
+        journal_beside(path).write_text(json.dumps({"format_version": 1, "labels": [[key, "old", "user", True]]}))
+    loop = open_loop(path, model)
+    loop.close()
+    assert loop.entries == {0: Entry("old", USER)} and not loop.waiting and len(open_dataset(path)) > 50
 
 
 def test_the_window_needs_a_display_and_says_so(frames):

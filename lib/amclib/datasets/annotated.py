@@ -21,8 +21,9 @@ _KEY_SAMPLES = 4096
 def read_annotated(path: Path) -> DataSet:
     """Only the labels that a person gave, changed or reviewed. A label file beside it overrides the annotations."""
     saved, root = read_journal(journal_beside(path)), path if path.is_dir() else path.parent
-    places = [] if path.is_dir() else journalled_places(saved, path.name)
-    stretches = [stretch for file in sigmf_recordings(path) for stretch in read_stretches(file, places)]
+    stretches = [stretch for file in sigmf_recordings(path) for stretch in read_stretches(file)]
+    if places := journalled_places(saved, path.name, (each.fields for each in stretches)):
+        stretches += read_stretches(path, places)
     entries = [saved.get(journal_key(each, root), entry_in(each)) if saved else entry_in(each) for each in stretches]
     labelled = [(each, entry.label) for each, entry in zip(stretches, entries, strict=True) if entry and entry.reviewed]
     if not labelled:

@@ -46,7 +46,8 @@ def journal_key(stretch: Stretch, root: Path) -> str:
     return json.dumps([stretch.file.relative_to(root).as_posix(), *place_of(stretch.fields)])
 
 
-def journalled_places(keys: Iterable[str], name: str) -> list[Fields]:
-    """The signals that `gr-amc label` found in a recording which has no annotations."""
-    places = (json.loads(key) for key in keys if key.startswith("["))
+def journalled_places(keys: Iterable[str], name: str, annotations: Iterable[Fields]) -> list[Fields]:
+    """The signals and tiles of a recording that only its label file knows, and not its `annotations`."""
+    known = {json.dumps([name, *place_of(fields)]) for fields in annotations}
+    places = (json.loads(key) for key in keys if key.startswith("[") and key not in known)
     return [dict(zip(PLACE, place, strict=True)) for owner, *place in places if owner == name]

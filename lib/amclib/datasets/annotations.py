@@ -81,7 +81,7 @@ def sigmf_recordings(path: Path) -> list[Path]:
 
 
 def read_stretches(file: Path, places: Sequence[dict[str, Any]] = ()) -> list[Stretch]:
-    """`places` stand in for annotations where the recording has none."""
+    """Those of `places`, or without any, those of the recording's annotations."""
     try:
         playback = open_recording(file)
     except InputError as error:
@@ -89,7 +89,7 @@ def read_stretches(file: Path, places: Sequence[dict[str, Any]] = ()) -> list[St
             raise
         playback = open_recording(file, 1)  # only frequency edges need it
     try:
-        return [stretch_of(file, playback, fields) for fields in playback.recording.annotations or places]
+        return [stretch_of(file, playback, fields) for fields in places or playback.recording.annotations]
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
 

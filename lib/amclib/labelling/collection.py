@@ -78,7 +78,7 @@ class Collection:
         step = report.sample_rate / rate
         lead = 0 if report.signal_offset is None else max(round((report.start_offset - report.signal_offset) / step), 0)
         span = np.nan_to_num(signal[lead : lead + math.ceil((report.end_offset - report.start_offset) / step)])
-        first = _strongest_start(span)
+        first = strongest_start(span, _MOST_SAMPLES)
         samples = span[first : first + _MOST_SAMPLES]
         if self._used + samples.nbytes + _META_BYTES > self._budget:
             self.is_full = True
@@ -109,11 +109,9 @@ class Collection:
             del self._passed_over[key]
 
 
-def _strongest_start(samples: np.ndarray) -> int:
-    if len(samples) <= _MOST_SAMPLES:
-        return 0
+def strongest_start(samples: np.ndarray, length: int) -> int:
     energy = np.concatenate([[0], np.square(abs(samples), dtype=float).cumsum()])
-    return int((energy[_MOST_SAMPLES:] - energy[:-_MOST_SAMPLES]).argmax())
+    return int((energy[length:] - energy[:-length]).argmax()) if len(samples) > length else 0
 
 
 def _keys_in(file: Path) -> list[Key]:

@@ -21,6 +21,7 @@ from amclib.datasets.annotations import Stretch
 from amclib.datasets.dataset import DataSet, new_dataset
 from amclib.datasets.journal import Entry, append_to_journal, read_journal
 from amclib.errors import InputError, first_line
+from amclib.labelling.collection import strongest_start
 from amclib.labelling.examples import Examples
 from amclib.labels import UNKNOWN, WINDOW
 from amclib.outputs.sigmf_meta import EDGES, Fields, edit_annotations, writable_meta
@@ -30,10 +31,9 @@ _WINDOWS = 32
 
 
 def _busiest_windows(stretch: Stretch) -> np.ndarray:
-    count = min(stretch.tuned_length // WINDOW, 2 * _WINDOWS)
-    windows = np.nan_to_num(stretch.tuned(0, count * WINDOW), posinf=0, neginf=0).reshape(count, WINDOW)
-    energy = np.convolve(np.square(abs(windows), dtype=float).sum(1), np.ones(min(count, _WINDOWS)), "valid")
-    return np.asarray(windows[energy.argmax() :][:_WINDOWS].ravel())
+    length = min(stretch.tuned_length // WINDOW, 2 * _WINDOWS) * WINDOW
+    samples = np.nan_to_num(stretch.tuned(0, length), posinf=0, neginf=0)
+    return samples[strongest_start(samples, _WINDOWS * WINDOW) :][: _WINDOWS * WINDOW]
 
 
 def as_examples(path: Path, stretches: list[Stretch]) -> DataSet:

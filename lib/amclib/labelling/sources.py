@@ -1,14 +1,17 @@
 """Opening anything that can be labelled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from amclib.datasets.annotation_labels import journalled_places
+import numpy as np
+
+from amclib.datasets.annotation_labels import entry_in, journal_key, journalled_places
 from amclib.datasets.annotations import Stretch, read_stretches, sigmf_recordings, stretch_of
 from amclib.datasets.dataset import DataSet
 from amclib.datasets.formats import frames_format, read_frames
-from amclib.datasets.journal import read_journal
+from amclib.datasets.journal import Entry, read_journal
 from amclib.errors import InputError
 from amclib.labelling.examples import Examples
 from amclib.labelling.signals import Signals, as_examples
@@ -21,6 +24,9 @@ from amclib.recordings.playback import Playback
 from amclib.records.report import Report
 from amclib.runtime.playing import first_tuning, play
 from amclib.scan.scanner import BandScanner
+
+_TILE_SAMPLES, MAX_TILES = 4096, 60
+_LEAST_POWER = 0.25  # of the strongest tile's. Weaker ones lie in the pauses between bursts.
 
 
 def open_examples(
@@ -48,12 +54,13 @@ def open_examples(
         if playback.length is None:
             raise InputError(f"{path}: a pipe can't be labelled. Record it first")
         saved = read_journal(journal) if journal else {}
-        places = list(playback.recording.annotations) or journalled_places(saved, path.name)
+        places = [*playback.recording.annotations, *journalled_places(saved, path.name, playback.recording.annotations)]
         are_new, places = not places, places or _scanned(playback, model)
         try:
             stretches = [stretch_of(path, playback, fields) for fields in places]
         except InputError as error:
             raise InputError(f"{path}: {error}") from error
+        stretches = _in_tiles(stretches, saved, path.parent)
     stretches = [stretch for stretch in stretches if stretch.tuned_length >= WINDOW]
     if not stretches:
         raise InputError(f"{path}: it holds no {'annotated ' * path.is_dir()}signal to label")
@@ -68,3 +75,24 @@ def _scanned(playback: Playback, model: Model) -> list[Fields]:
 
     play(playback, BandScanner(model, first_tuning(playback), take))
     return [each.fields(each.start * step, (each.end - each.start) * step) for each in found.values()]
+
+
+def _in_tiles(stretches: list[Stretch], saved: dict[str, Entry | None], root: Path) -> list[Stretch]:
+    """A signal that has a label already stays whole."""
+    keys, result = {journal_key(stretch, root) for stretch in stretches}, []
+    for stretch in stretches:
+        tiles = [] if saved.get(journal_key(stretch, root)) or entry_in(stretch) else _tiles_of(stretch)
+        result += [tile for tile in tiles if journal_key(tile, root) not in keys] if tiles else [stretch]
+    return result
+
+
+def _tiles_of(stretch: Stretch) -> list[Stretch]:
+    if (count := stretch.tuned_length // _TILE_SAMPLES) < 2:
+        return []
+    length, step, tiles = stretch.count // count, stretch.playback.decimation, []
+    for number in np.linspace(0, count - 1, min(count, MAX_TILES)).round().astype(int).tolist():
+        place = {"core:sample_start": (stretch.start + number * length) * step, "core:sample_count": length * step}
+        with suppress(InputError):  # a sweep was tuned elsewhere then
+            tiles.append(stretch_of(stretch.file, stretch.playback, stretch.fields | place))
+    powers = [np.var(np.nan_to_num(tile.tuned(0, tile.tuned_length))) for tile in tiles]
+    return [tile for tile, power in zip(tiles, powers, strict=True) if power >= _LEAST_POWER * max(powers)]
