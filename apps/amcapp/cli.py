@@ -12,6 +12,7 @@ from amcapp.commands.doctor import doctor
 from amcapp.commands.evaluate import evaluate
 from amcapp.commands.explain import explain
 from amcapp.commands.export import export
+from amcapp.commands.history import history
 from amcapp.commands.label import label
 from amcapp.commands.register import register
 from amcapp.commands.scan import scan
@@ -24,7 +25,7 @@ USER_MISTAKE = 2
 
 
 @click.group(
-    commands=[demo, scan, classify, explain, synth, train, evaluate, label, export, doctor, register],
+    commands=[demo, scan, history, classify, explain, synth, train, evaluate, label, export, doctor, register],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 def cli() -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from amcapp.options.request import Reading, Writing
-from amcapp.outputs.results import in_file_terms
+from amcapp.outputs.results import Results, in_file_terms
 from amcapp.startup import gc_paused
 from amclib.errors import InputError, first_line
 from amclib.records.report import Report
@@ -16,7 +16,6 @@ from amclib.scan.filters import Filters
 from amclib.threads import use_one_torch_thread
 
 if TYPE_CHECKING:
-    from amclib.labelling.collection import Collection
     from amclib.models.model import Model
 
 
@@ -41,8 +40,8 @@ class Outcome:
     has_losses: bool = False
 
 
-def scan_file(task: Task, path: Path, name: str, collection: "Collection | None" = None) -> Outcome:
-    """`name` is for the file's outputs.
+def scan_file(task: Task, path: Path, name: str, results: Results | None) -> Outcome:
+    """`name` is for the file's outputs. `results` has those that all files share, if they are in this process.
 
     A fault of this file goes into the outcome. One that would affect every file, such as a bad model, is raised.
     """
@@ -50,7 +49,7 @@ def scan_file(task: Task, path: Path, name: str, collection: "Collection | None"
     use_one_torch_thread()
     task.filters.check_labels(model.labels)
     try:
-        _scan(task, model, path, name, collection, outcome)
+        _scan(task, model, path, name, results, outcome)
     except InputError as error:
         outcome.error = str(error)
     except Exception as error:  # the other files go on
@@ -78,7 +77,7 @@ def _read_header(*arguments: Any) -> Any:
     return read_header(*arguments)
 
 
-def _scan(task: Task, model: "Model", path: Path, name: str, collection: "Collection | None", outcome: Outcome) -> None:
+def _scan(task: Task, model: "Model", path: Path, name: str, results: Results | None, outcome: Outcome) -> None:
     from amcapp.outputs.source_files import SourceFiles
     from amclib.recordings.formats import open_recording
     from amclib.runtime.playing import first_tuning, play
@@ -95,7 +94,7 @@ def _scan(task: Task, model: "Model", path: Path, name: str, collection: "Collec
     scanner = BandScanner(model, first_tuning(playback), deliver, task.interval, filters=task.filters)
     with ExitStack() as stack:
         # No rollover, whose NAME-2 could be the name of another file's recording.
-        files = SourceFiles(stack, task.writing.for_file(name), str(path), playback, scanner, collection, math.inf)
+        files = SourceFiles(stack, task.writing.for_file(name), str(path), playback, scanner, results, math.inf)
         play(playback, scanner, *filter(None, [files.recorder]))
         if files.annotator:
             files.annotator.mark_complete()

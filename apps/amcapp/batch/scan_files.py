@@ -33,8 +33,7 @@ def scan_files(files: list[Path], task: Task, jobs: int | None, scheduler: str |
     with Results(task.writing) as results:
         outcomes = results.enter_context(closing(_outcomes(files, task, jobs, scheduler, results)))
         try:
-            shown = results.wants_table or not results.console.is_terminal
-            with progress_bar("Scanning", len(files), shown) as advance:
+            with progress_bar("Scanning", len(files), results.shows_progress) as advance:
                 for number, (file, outcome) in enumerate(zip(files, outcomes, strict=True)):
                     if not number:
                         results.begin()
@@ -62,8 +61,8 @@ def _check(files: list[Path], task: Task, scheduler: str | None) -> None:
     if writing.gui or task.reading.live:
         raise InputError(f"--{'gui' if writing.gui else 'live'} takes one source, on this machine")
     writing.check(task.reading)
-    if scheduler and writing.collect:
-        raise InputError("--collect compares all the signals in one process, so it can't use --scheduler")
+    if scheduler and (writing.collect or writing.log):
+        raise InputError("--collect and --log compare all the signals in one process, so they can't use --scheduler")
     if writing.sigmf:
         from amclib.outputs.sigmf_meta import pair_of
 
@@ -77,14 +76,14 @@ def _check(files: list[Path], task: Task, scheduler: str | None) -> None:
 def _outcomes(
     files: list[Path], task: Task, jobs: int | None, scheduler: str | None, results: Results
 ) -> Generator[Outcome, None, None]:
-    if collection := results.open_collection():
+    if shared := results if any([results.collection, results.station_log]) else None:
         jobs = 1
     if scheduler:  # its workers run in other folders
         folders = {name: path.absolute() for name in ("sigmf", "extract") if (path := getattr(task.writing, name))}
         model = task.model and str(Path(task.model).expanduser().absolute())
         task = replace(task, model=model, writing=replace(task.writing, **folders))
         files = [file.absolute() for file in files]
-    work = [partial(scan_file, task, *named, collection) for named in zip(files, _output_names(files), strict=True)]
+    work = [partial(scan_file, task, *named, shared) for named in zip(files, _output_names(files), strict=True)]
     processes = min(jobs or usable_cores(), len(files))
     if scheduler:
         yield from pools.on_cluster(work, scheduler, _CRASHED)

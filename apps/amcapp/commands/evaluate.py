@@ -43,8 +43,7 @@ def evaluate(
 
     Frames that any of the models was trained on are left out.
     """
-    if output:
-        options.check_output(output, overwrite, ".html", ".png")
+    options.check_output(output, overwrite, ".html", ".png")
     frames = data_options.open_data(data, **filters)
 
     from amcapp.terminal.progress import progress_bar

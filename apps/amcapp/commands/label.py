@@ -14,6 +14,8 @@ from amclib.errors import InputError
 if TYPE_CHECKING:
     from amclib.labelling.loop import Loop
 
+_READING = {"rate": "sample_rate", "freq": "frequency", "format": "format", "channel": "channel"}
+
 
 @click.command()
 @options.recording
@@ -30,10 +32,6 @@ if TYPE_CHECKING:
 @options.overwrite
 def label(
     source: str,
-    rate: float | None,
-    freq: float | None,
-    format: str,
-    channel: int | None,
     output: Path | None,
     store: Path | None,
     model: str,
@@ -68,7 +66,7 @@ def label(
     from amclib.models.load import load_model
 
     base, journal = load_model(model, device), None if simulate else store or journal_beside(path)
-    reading = {"sample_rate": rate, "frequency": freq, "format": format, "channel": channel}
+    reading = {argument: filters.pop(option) for option, argument in _READING.items()}
     examples = open_examples(
         path, base, journal, lambda data: data_options.filtered(data, **filters), not store, **reading
     )

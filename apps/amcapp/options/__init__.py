@@ -1,5 +1,6 @@
 """Options that several subcommands take."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -133,6 +134,9 @@ saving = _together(
         "--extract-as", metavar="TYPE", help="sigmf (default), or cu8, cs8, cs16 or cf32 for URH and rtl_433."
     ),
     click.option("--collect", type=_file, metavar="DIR", help="Save unknown and uncertain signals, for gr-amc label."),
+    click.option("--collect-all", is_flag=True, help="With --collect: also the signals that the model is sure of."),
+    click.option("--log", type=_file, metavar="FILE", help="Add the emitters to an SQLite log, for gr-amc history."),
+    click.option("--on-new", type=shlex.split, metavar="COMMAND", help="Run it with each new emitter's JSON as input."),
 )
 cluster = _together(
     click.option("--jobs", type=click.IntRange(1), metavar="N", help="Files to scan at once. One a core by default."),
@@ -140,8 +144,8 @@ cluster = _together(
 )
 
 
-def check_output(path: Path, overwrite: bool, *suffixes: str) -> None:
+def check_output(path: Path | None, overwrite: bool, *suffixes: str) -> None:
     """Call it before the work starts."""
-    if path.suffix.lower() not in suffixes:
+    if path and path.suffix.lower() not in suffixes:
         raise InputError(f"{path}: the output's name must end in {' or '.join(suffixes)}")
-    refuse_to_replace([path], overwrite)
+    refuse_to_replace(filter(None, [path]), overwrite)

@@ -88,6 +88,9 @@ class Writing:
     extract: Path | None = None
     extract_as: str | None = None
     collect: Path | None = None
+    collect_all: bool = False
+    log: Path | None = None
+    on_new: list[str] | None = None
     gui: bool = False
 
     @property
@@ -107,12 +110,13 @@ class Writing:
         if self.csv_file:
             check_output(self.csv_file, True, ".csv")
             columns_to_continue(self.csv_file, self.overwrite, live)
-        if self.summary:
-            check_output(self.summary, self.overwrite, ".json", ".csv")
-            if self.csv_file and self.csv_file.resolve() == self.summary.resolve():
-                raise InputError("--csv and --summary need a file each")
-        if not self.extract:
-            _refuse_any("needs --extract DIR", extract_as=self.extract_as)
+        check_output(self.summary, self.overwrite, ".json", ".csv")
+        files = [path.resolve() for path in (self.csv_file, self.summary, self.log) if path]
+        if len(set(files)) < len(files):
+            raise InputError("--csv, --summary and --log need a file each")
+        for flag, needed in {"extract_as": "extract", "collect_all": "collect", "on_new": "log"}.items():
+            if not getattr(self, needed):
+                _refuse_any(f"needs --{needed}", **{flag: getattr(self, flag)})
         if self.annotate:
             _refuse_any("and --annotate exclude each other", sigmf=self.sigmf)
             why = "would put the annotations where the recording has no signal. --sigmf OUT writes an annotated copy"

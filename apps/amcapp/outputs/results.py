@@ -4,27 +4,29 @@ import logging
 import os
 import shlex
 import signal
+import sqlite3
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Protocol
+from functools import cached_property, partial
+from typing import Protocol
 
 from rich.console import Console
 
 from amcapp.interrupts import terminate_like_ctrl_c
 from amcapp.options.request import STANDARD_STREAM, Writing
-from amclib.outputs.csv_file import CsvFile, csv_header, to_csv
+from amcapp.outputs.on_new import OnNew
+from amclib.labelling.collection import MAX_CONFIDENCE, Collection
+from amclib.outputs.csv_file import COLUMNS, CsvFile, csv_lines, to_csv
 from amclib.outputs.documents import to_json
 from amclib.outputs.losses import Losses
 from amclib.outputs.summary import Row, summary_row, write_summary
+from amclib.recordings.playback import Playback
 from amclib.records.report import Report
 from amclib.runtime.job_queue import JobQueue
 from amclib.scan.emitters import Emitters
-
-if TYPE_CHECKING:
-    from amclib.labelling.collection import Collection
-    from amclib.recordings.playback import Playback
+from amclib.station.database import open_log
+from amclib.station.writer import Listener
 
 log = logging.getLogger("amcapp")
 _WAITING_CHARACTERS = 1 << 21
@@ -35,7 +37,7 @@ class Output(Protocol):
     def add(self, reports: list[Report], file: str | None = None) -> None: ...
 
 
-def in_file_terms(report: Report, playback: "Playback | None") -> Report:
+def in_file_terms(report: Report, playback: Playback | None) -> Report:
     """Converts from the stream, which may start inside the file or be decimated audio, to the file's own samples."""
     if playback is None or (playback.decimation, playback.first_sample) == (1, 0):
         return report
@@ -65,6 +67,7 @@ class Results(ExitStack):
         file = self.enter_context(os.fdopen(self._stdout, "w", encoding=sys.stdout.encoding, errors="replace"))
         self.console = Console(file=file, width=None if file.isatty() else _PIPED_WIDTH)
         self.wants_table = not writing.as_json and writing.csv != STANDARD_STREAM
+        self.shows_progress = self.wants_table or not self.console.is_terminal
         self.wants_summary = self.wants_table or bool(writing.summary)
         self._writing, self._live = writing, live
         self._summary: list[Row] = []
@@ -73,6 +76,7 @@ class Results(ExitStack):
         """A loss in any of these makes the exit status 1."""
         self._address = ""
         self._outputs: list[Output] = []
+        self.on_event: list[Listener] = []
         self.callback(self._unprinted.flush)
         self.callback(self._printer.drain)
         if writing.zmq:  # now, so that subscribers connect while the model loads
@@ -81,6 +85,10 @@ class Results(ExitStack):
             self._outputs.append(publisher := Publisher(writing.zmq))
             self.callback(publisher.close)
             self._address = publisher.address
+            self.on_event.append(lambda event, emitter: publisher.publish(f"event/{event}".encode(), emitter))
+        if writing.on_new is not None:
+            self.on_event.append(on_new := OnNew(writing.on_new))
+            self.callback(on_new.queue.drain)
 
     def begin(self) -> None:
         """Call it once nothing else can be refused, so that a mistake leaves no file behind."""
@@ -89,25 +97,29 @@ class Results(ExitStack):
         if self._address:
             log.warning("publishing on %s", self._address)
         if self._writing.csv == STANDARD_STREAM:
-            self._print(csv_header(), 0)
+            self._print(csv_lines([COLUMNS]), 0)
         elif path := self._writing.csv_file:
             self._outputs.append(csv := CsvFile(path, self._writing.overwrite, self._live))
             self.callback(csv.close)
             self.file_losses.append(csv.losses)
 
-    def open_collection(self) -> "Collection | None":
+    @cached_property
+    def collection(self) -> Collection | None:
         if not self._writing.collect:
             return None
-        from amclib.labelling.collection import Collection
 
         def tell() -> None:
             collection.losses.flush()
             advice = f". Next: gr-amc label {shlex.quote(str(collection.folder))}" if collection.saved else ""
             log.warning("collected %d signals in %s%s", collection.saved, collection.folder, advice)
 
-        collection = Collection(self._writing.collect)
+        collection = Collection(self._writing.collect, 1 if self._writing.collect_all else MAX_CONFIDENCE)
         self.callback(tell)
         return collection
+
+    @cached_property
+    def station_log(self) -> sqlite3.Connection | None:
+        return self.enter_context(open_log(self._writing.log, writable=True)) if self._writing.log else None
 
     def summarise(self, emitters: Emitters, file: str | None = None) -> None:
         """Adds the emitters of one source to --summary."""

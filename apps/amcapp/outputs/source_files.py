@@ -1,25 +1,28 @@
-"""The files that are written from one source: --sigmf, --annotate, --extract and --collect."""
+"""The files that are written from one source: --sigmf, --annotate, --extract, --collect and --log."""
 
+import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from amcapp.options.request import Writing
+from amcapp.outputs.results import Results, log
 from amclib.errors import InputError
+from amclib.labelling.collection import Collection
+from amclib.outputs.documents import iso_time
 from amclib.outputs.extraction import SIGMF, Extractor
 from amclib.outputs.losses import Losses
 from amclib.outputs.sigmf_annotator import RecordingAnnotator
+from amclib.outputs.sigmf_meta import pair_of
 from amclib.outputs.sigmf_recorder import MAX_ENTRIES, Recorder
 from amclib.recordings.playback import Playback
 from amclib.records.report import Report
 from amclib.runtime.job_queue import JobQueue
+from amclib.station.writer import LogWriter
 
-if TYPE_CHECKING:
-    from amclib.labelling.collection import Collection
-
-_WAITING_SIGNAL_BYTES = 64 << 20
+_WAITING_BYTES, _JOB_BYTES = 64 << 20, 1000
 
 
 class SourceFiles:
@@ -32,18 +35,19 @@ class SourceFiles:
         source: str,
         playback: Playback | None,
         engine: Any,
-        collection: "Collection | None",
+        results: Results | None,
         max_entries: float = MAX_ENTRIES,
     ) -> None:
         self.extractor: Extractor | None = None
         self.annotator: RecordingAnnotator | None = None
         self.recorder: Recorder | None = None
+        self.log: LogWriter | None = None
         self.losses: list[Losses] = []
         self._listeners: list[Callable[[list[Report]], None]] = []
         self._stack = stack
-        if collection:
+        if results and results.collection:
             engine.keep_signals = True
-            self._add_in_background(collection, engine.live)
+            self._add_in_background(results.collection, engine.live)
         if writing.extract:
             self.extractor = Extractor(writing.extract, writing.extract_as or SIGMF)
             self.extractor.attach(engine)
@@ -59,19 +63,38 @@ class SourceFiles:
             self._listeners.append(sigmf.add)
             stack.callback(sigmf.close)
             self.losses.append(sigmf.losses)
+        if results and results.station_log:
+            name, start = ascii(Path(source).name), _start_time(Path(source).expanduser(), playback)
+            self.log = writer = LogWriter(results.station_log, results.on_event, name, start, engine.report_interval)
+            stack.callback(writer.losses.flush)
+            stack.callback(writer.save)
+            queue = self._add_in_background(writer, engine.live)
+            engine.on_listened = lambda *stretch: queue.offer(partial(writer.add_listening, *stretch), _JOB_BYTES)
 
     def add(self, reports: list[Report]) -> None:
         for listener in self._listeners:
             listener(reports)
 
-    def _add_in_background(self, output: "Extractor | Collection", live: bool) -> None:
-        background = JobQueue(live, _WAITING_SIGNAL_BYTES)
+    def _add_in_background(self, output: Extractor | Collection | LogWriter, live: bool) -> JobQueue:
+        background = JobQueue(live, _WAITING_BYTES)
 
         def save(reports: list[Report]) -> None:
-            size = sum(report.signal.nbytes for report in reports if report.signal is not None)
+            size = sum(part.nbytes for each in reports for part in (each.samples, each.signal) if part is not None)
             if reports and not background.offer(partial(output.add, reports), size):
-                output.losses.add(len(reports), "pieces of signals", "the disk is too slow")
+                output.losses.add(len(reports), "reports", "the disk is too slow")
 
         self._listeners.append(save)
         self._stack.callback(background.drain)
         self.losses.append(output.losses)
+        return background
+
+
+def _start_time(path: Path, playback: Playback | None) -> float:
+    """The Unix time of the first sample. A recording without one is taken to end when its file was last written."""
+    if playback is None or playback.recording.length is None:
+        return time.time()
+    if (stamp := playback.captures[0].time) and iso_time(stamp):
+        return stamp
+    end = (data if (data := pair_of(path)[1]).exists() else path).stat().st_mtime
+    log.warning("%s has no clock time, so the log takes it to end at %s", path, time.ctime(end))
+    return end - (playback.recording.length - playback.first_sample) / playback.decimation / playback.sample_rate

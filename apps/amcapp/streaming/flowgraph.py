@@ -4,15 +4,11 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 import click
-from gnuradio import blocks, gr
+from gnuradio import amc, blocks, gr
 
 from amclib.runtime.workers import wind_up
-
-if TYPE_CHECKING:
-    from gnuradio import amc
 
 _TICK_SECONDS = 0.1
 _LAST_REPORTS_SECONDS = 0.4  # a crowded band's backlog would take seconds
@@ -44,7 +40,7 @@ class Flowgraph:
         for port in ports:
             self.top.msg_connect(self._chain[-1], port, block, port)
 
-    def show(self, view: "amc.dashboard") -> None:
+    def show(self, view: amc.dashboard) -> None:
         self._view = view
         self.subscribe(view, "class", "attribution", "spectrum")
 

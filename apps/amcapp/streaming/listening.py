@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from gnuradio import amc, blocks, gr
+from gnuradio.amc._radio.soapy_radio import Radio
+from gnuradio.amc.open_source import Source
 from gnuradio.amc.sigmf_sink import StreamWriter
 
 from amcapp.options.request import Reading, Writing, is_radio
@@ -21,11 +23,8 @@ from amcapp.terminal.tables import ChannelSummary, SignalSummary
 from amclib.files import refuse_to_replace
 from amclib.outputs.sigmf_meta import pair_of
 from amclib.records.report import Report
+from amclib.runtime.sweep import FLAT
 from amclib.units import format_hertz
-
-if TYPE_CHECKING:
-    from gnuradio.amc._radio.soapy_radio import Radio
-    from gnuradio.amc.open_source import Source
 
 log = logging.getLogger("amcapp")
 Tick = Callable[[], None]
@@ -65,7 +64,9 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
                 summary.add(reports)
 
         block.add_listener(take)
-        files = SourceFiles(results, writing, source, opened.playback, block.engine, results.open_collection())
+        files = SourceFiles(results, writing, source, opened.playback, block.engine, results)
+        if files.log and reading.sweep:  # where steps overlap, a signal may be lost in the filter's skirt of one
+            files.log.passband = min(FLAT * opened.samp_rate, opened.block.bandwidth)
         block.add_listener(files.add)
         block.keep_signals = bool(writing.extract or writing.collect)
         results.file_losses += files.losses
@@ -78,7 +79,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
             log.warning("%s", note)
         watch = _Watchdog(opened.block) if opened.live else lambda: None
         try:
-            with _display(opened, is_endless, results, summary) as draw:
+            with _display(opened, results, summary) as draw:
                 interrupted = graph.run(lambda: watch() or draw(), close_at_end=reading.duration is not None)
         finally:
             if isinstance(summary, SignalSummary):
@@ -95,7 +96,7 @@ def listen(make_block: Callable[..., Any], summary: Summary, source: str, readin
         raise click.exceptions.Exit(1)
 
 
-def _describe_tuning(radio: "Source", reading: Reading) -> str:
+def _describe_tuning(radio: Source, reading: Reading) -> str:
     rate = f"at {radio.samp_rate / 1e6:g} MS/s. Ctrl-C stops it"
     if sweep := reading.sweep:
         steps = len(radio.block.centres)
@@ -104,7 +105,7 @@ def _describe_tuning(radio: "Source", reading: Reading) -> str:
     return f"listening from {low} to {high} {rate}"
 
 
-def _dashboard(source: str, opened: "Source", reading: Reading) -> "amc.dashboard":
+def _dashboard(source: str, opened: Source, reading: Reading) -> amc.dashboard:
     from amcapp.streaming.window import open_dashboard
 
     sweep = reading.sweep
@@ -117,22 +118,20 @@ def _is_same_recording(out: Path, source: str) -> bool:
     return given.is_file() and any(path.exists() and path.samefile(given) for path in pair_of(out))
 
 
-def _display(opened: "Source", is_endless: bool, results: Results, summary: Summary) -> AbstractContextManager[Tick]:
-    if is_endless:
-        return live_table(results.console, summary.table) if results.wants_table else nullcontext(lambda: None)
-    return _progress(opened, shown=results.wants_table or not results.console.is_terminal)
-
-
 @contextmanager
-def _progress(opened: "Source", shown: bool) -> Iterator[Tick]:
-    with progress_bar("Reading", opened.playback.length if opened.playback else None, shown) as advance:
-        yield lambda: advance(opened.block.samples_played)
+def _display(opened: Source, results: Results, summary: Summary) -> Iterator[Tick]:
+    if opened.playback and opened.playback.recording.length is not None:
+        with progress_bar("Reading", opened.playback.length, results.shows_progress) as advance:
+            yield lambda: advance(opened.block.samples_played)
+    else:
+        with live_table(results.console, summary.table) if results.wants_table else nullcontext(lambda: None) as draw:
+            yield draw
 
 
 class _Watchdog:
     """An unplugged radio gives no error, only no samples. Ending the command lets a service manager restart it."""
 
-    def __init__(self, radio: "Radio") -> None:
+    def __init__(self, radio: Radio) -> None:
         self._radio, self._has_warned = radio, False
 
     def __call__(self) -> None:

@@ -4,7 +4,7 @@ import base64
 import io
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -29,7 +29,7 @@ _STYLE: dict[Any, Any] = {
 _HEAD = """<!DOCTYPE html>
 <html lang="en"><meta charset="utf-8"><style>
 body { font: 16px/1.5 system-ui, sans-serif; max-width: 1300px; margin: 2em auto; padding: 0 1em; background: white }
-img { width: 100% }
+img, table { width: 100% } th, td { text-align: left; font-size: 14px } tr:nth-child(even) { background: #f2f2f2 }
 </style>"""
 
 
@@ -39,6 +39,8 @@ class Section:
     paragraphs: list[str]
     draw: Callable[[SubFigure], None] | None = None
     height_inches: float = 0.01
+    table: Sequence[Sequence[str]] = ()
+    """Its first row holds the headings. Only HTML shows it."""
 
 
 def write_report(path: Path, title: str, sections: list[Section]) -> None:
@@ -66,6 +68,8 @@ def _page(title: str, sections: list[Section]) -> str:
             section.draw(figure.add_subfigure(figure.add_gridspec()[0]))
             picture = base64.b64encode(_png(figure)).decode()
             parts.append(f'<img alt="Plots: {escape(section.title)}" src="data:image/png;base64,{picture}">')
+        rows = ("".join(f"<t{'d' if n else 'h'}>{escape(cell)}" for cell in row) for n, row in enumerate(section.table))
+        parts += ["<table>", *(f"<tr>{row}" for row in rows), "</table>"] if section.table else []
     return "\n".join([*parts, "</html>\n"])
 
 

@@ -33,10 +33,6 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def csv_header() -> str:
-    return csv_lines([COLUMNS])
-
-
 def to_csv(reports: list[Report], file: str | None = None, columns: Sequence[str] = COLUMNS) -> str:
     rows = (
         {"file": file, "utc": iso_time(report.start_time), **{key: getattr(report, key) for key in KEYS}}
@@ -64,7 +60,7 @@ class CsvFile:
         self.losses, self._columns = Losses(str(path)), continued or COLUMNS
         self._file, self._background = AppendingFile(path, "ab" if continued else "wb"), JobQueue(live, _ROOM)
         if not continued:
-            self._file.append(csv_header().encode(ENCODING))
+            self._file.append(csv_lines([COLUMNS]).encode(ENCODING))
         elif _last_byte(path) != b"\n":  # after a power cut, or an editor
             self._file.append(b"\r\n")
 

@@ -1,11 +1,10 @@
 """A report as JSON."""
 
 import json
-from datetime import datetime, timedelta, timezone
+from datetime import datetime, timezone
 
 from amclib.records.report import KEYS, Report
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _EARLIEST, _LATEST = 1e8, 2.5e11  # the years 1973 and 9892
 
 
@@ -22,4 +21,4 @@ def iso_time(seconds: float | None) -> str | None:
     """In UTC. None if it can't be a Unix time, as when a radio counts from its power-on."""
     if seconds is None or not _EARLIEST < seconds < _LATEST:
         return None
-    return (_EPOCH + timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return datetime.fromtimestamp(seconds, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")

@@ -1,9 +1,10 @@
-"""Reports as JSON on a ZeroMQ publisher, with the label as topic."""
+"""Reports and events as JSON on a ZeroMQ publisher. A report's topic is its label."""
 
 import errno
 import os
 import re
 import socket
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -63,6 +64,7 @@ class Publisher:
         """With the actual port, if `*` was given."""
         self.losses = Losses(self.address)
         self._subscriptions: Counter[bytes] = Counter()
+        self._lock = threading.Lock()  # events come from another thread than reports, and a socket isn't thread-safe
 
     def subscriptions(self) -> Counter[bytes]:
         """How many subscribers want each prefix."""
@@ -74,13 +76,14 @@ class Publisher:
         return self._subscriptions
 
     def add(self, reports: list[Report], file: str | None = None) -> None:
-        if not self.subscriptions():
-            self.losses.add(len(reports), "reports", "nobody subscribes")
-            return
         for report in reports:
-            topic = report.label.encode()
+            self.publish(report.label.encode(), to_json(report, file))
+
+    def publish(self, topic: bytes, document: str) -> None:
+        with self._lock:
+            self.losses.add(int(not self.subscriptions()), "reports", "nobody subscribes")
             if wanting := sum(count for prefix, count in self._subscriptions.items() if topic.startswith(prefix)):
-                self._send([topic, to_json(report, file).encode()], shared=wanting > 1)
+                self._send([topic, document.encode()], shared=wanting > 1)
 
     def close(self) -> None:
         self._context.destroy(_LINGER_MS)

@@ -16,7 +16,7 @@ def _hertz(value: float) -> str:
 
 
 def format_seconds(value: float) -> str:
-    scale, unit = next(((s, u) for s, u in ((1, "s"), (1e-3, "ms")) if value >= s), (1e-6, "us"))
+    scale, unit = next(((s, u) for s, u in ((3600, "h"), (1, "s"), (1e-3, "ms")) if value >= s), (1e-6, "us"))
     return f"{_rounded(value / scale, 3)} {unit}"
 
 

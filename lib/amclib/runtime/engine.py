@@ -26,7 +26,9 @@ class Engine(ABC):
         self.model, self.tuning, self.live = model, tuning, live
         self.offset = 0
         """The number of the next sample."""
-        self.shed_samples = 0
+        self.shed_samples = self._listened = 0
+        self.on_listened: Callable[[Tuning, int, int], None] = lambda *_: None
+        """Gets the tuning, the first offset and the end of each run of samples that was not shed."""
         self._workers = Workers(deliver, threads, backlog, live)
 
     @abstractmethod
@@ -59,21 +61,29 @@ class Engine(ABC):
         tuning = self.tuning.changed(self.offset, changes)
         if tuning != self.tuning:
             self._cut()
+            self._tell_listened()
             self.tuning = tuning
 
     def renumber(self, offset: int) -> None:
         """After `finish`, the next sample gets this number. The clock runs on."""
         self.tuning = replace(self.tuning, known_offset=offset, known_time=self.tuning.time_of(self.offset))
-        self.offset = offset
+        self.offset, self._listened = offset, offset - self.shed_samples
 
     def finish(self) -> None:
         """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""
         try:
             self._cut()
+            self._tell_listened()
         finally:
             self._workers.drain()
 
+    def _tell_listened(self) -> None:
+        if (count := self.offset - self.shed_samples - self._listened) > 0:
+            self._listened += count
+            self.on_listened(self.tuning, self.offset - count, self.offset)
+
     def _must_shed(self, samples: int) -> bool:
+        self._tell_listened()
         shed = self.live and self._workers.full
         self.shed_samples += samples * shed
         return shed

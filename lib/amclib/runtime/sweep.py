@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from amclib.errors import InputError
 
 MAX_STEPS = 100_000
-_FLAT, _STEP = 0.85, 0.75  # of the sample rate: a receiver's decimation filter rolls off near the edges
+FLAT, _STEP = 0.85, 0.75  # of the sample rate: a receiver's decimation filter rolls off near the edges
 _MOST_OFFSET = 250e3
 
 
@@ -31,8 +31,8 @@ class Sweep:
 
     def centres(self, sample_rate: float, bandwidth: float = math.inf) -> list[float]:
         """Every frequency of the range lies within the analogue filter's `bandwidth` at one of them."""
-        passband = min(_FLAT * sample_rate, bandwidth)
-        steps = max(math.ceil((self.high - self.low) / (passband * _STEP / _FLAT)), 1)
+        passband = min(FLAT * sample_rate, bandwidth)
+        steps = max(math.ceil((self.high - self.low) / (passband * _STEP / FLAT)), 1)
         if steps > MAX_STEPS:
             raise InputError(f"that range takes {steps} steps at this sample rate, and the most is {MAX_STEPS}")
         width = (self.high - self.low) / steps

@@ -1,0 +1,1 @@
+"""The station's log: an SQLite file that remembers emitters and their activity across restarts."""
