@@ -1,11 +1,33 @@
 """The error that a user's mistake raises, and the checks of settings that raise it."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 
 class InputError(ValueError):
     """A file or a setting can't be used. The message names it and the cause."""
+
+
+@contextmanager
+def naming(subject: object) -> Iterator[None]:
+    """Puts `subject`, such as a file, before the message of an InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
+
+
+@contextmanager
+def refusing(cause: str, *kinds: type[Exception]) -> Iterator[None]:
+    """Turns another library's errors of these `kinds` into an InputError that gives `cause`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except kinds as error:
+        raise InputError(f"{cause} ({first_line(error)})") from error
 
 
 def require_number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:

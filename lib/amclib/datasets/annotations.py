@@ -12,7 +12,7 @@ import numpy as np
 
 from amclib.dsp.bands import Band
 from amclib.dsp.tuner import FILL, Tuner, fast_length
-from amclib.errors import InputError, require_number
+from amclib.errors import InputError, naming, require_number
 from amclib.labels import UNKNOWN, WINDOW
 from amclib.recordings.conventions import SIGMF, read_name
 from amclib.recordings.formats import open_recording
@@ -88,10 +88,8 @@ def read_stretches(file: Path, places: Sequence[dict[str, Any]] = ()) -> list[St
         if "sample rate" not in str(error):
             raise
         playback = open_recording(file, 1)  # only frequency edges need it
-    try:
+    with naming(file):
         return [stretch_of(file, playback, fields) for fields in places or playback.recording.annotations]
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
 
 
 def stretch_of(file: Path, playback: Playback, fields: dict[str, Any]) -> Stretch:
@@ -103,9 +101,8 @@ def stretch_of(file: Path, playback: Playback, fields: dict[str, Any]) -> Stretc
     if fields.get("core:sample_count") is not None:
         end = start + int(require_number("core:sample_count", fields["core:sample_count"], 0)) // playback.decimation
     if end > (playback.length or 0) + 1 or start > end:
-        raise InputError(
-            f"an annotation reaches sample {max(start, end)} of {playback.length}, so the data is cut short"
-        )
+        reach = max(start, end)
+        raise InputError(f"an annotation reaches sample {reach} of {playback.length}, so the data is cut short")
     band, keys = None, ("core:freq_lower_edge", "core:freq_upper_edge")
     if all(fields.get(key) is not None for key in keys) and end > start:
         if playback.sample_rate == 1:

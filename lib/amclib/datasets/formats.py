@@ -6,7 +6,9 @@ from pathlib import Path
 
 from amclib.datasets.dataset import DataSet
 from amclib.datasets.journal import journal_beside, read_journal
-from amclib.errors import InputError
+from amclib.datasets.npz import read_npz
+from amclib.datasets.pickles import read_pickle
+from amclib.errors import InputError, naming
 from amclib.labels import UNKNOWN
 from amclib.recordings.conventions import SIGMF, read_name
 
@@ -44,24 +46,21 @@ def open_dataset(path: str | PathLike[str]) -> DataSet:
         return data
     labelled = data.with_labels([label for label in data.labels if label != UNKNOWN])
     if not len(labelled):
-        raise InputError(
-            f"{file}: its frames have no labels. An .npz keeps them in `label`, and gr-amc label adds them"
-        )
+        advice = "An .npz keeps them in `label`, and gr-amc label adds them"
+        raise InputError(f"{file}: its frames have no labels. {advice}")
     return replace(labelled, notes=(*data.notes, f"{len(data) - len(labelled):,} frames have no reviewed label"))
 
 
 def read_frames(file: Path) -> DataSet:
     """As the file has them. A frame without a label has `unknown`."""
-    kind = frames_format(file)
-    if kind == "hdf5":
-        from amclib.datasets.hdf5 import read_hdf5 as read
-    elif kind == "npz":
-        from amclib.datasets.npz import read_npz as read
-    elif kind == "pickle":
-        from amclib.datasets.pickles import read_pickle as read
-    else:
-        raise InputError(f"{file}: not a data set. That is {_KINDS}")
-    try:
-        return read(file)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
+    with naming(file):
+        match frames_format(file):
+            case "hdf5":
+                from amclib.datasets.hdf5 import read_hdf5
+
+                return read_hdf5(file)
+            case "npz":
+                return read_npz(file)
+            case "pickle":
+                return read_pickle(file)
+        raise InputError(f"not a data set. That is {_KINDS}")

@@ -1,8 +1,6 @@
 """HDF5 in the layouts of RadioML 2018 and RadComDynamic. Frames stay on disk until they are asked for."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,25 +9,18 @@ import h5py
 import numpy as np
 
 from amclib.datasets.dataset import MAX_FRAMES, MAX_LABELS, DataSet, as_complex, as_text, frame_length, new_dataset
-from amclib.errors import InputError, first_line
+from amclib.errors import InputError, naming, refusing
 from amclib.labels import RADIOML_2018, join_pair
 
 LABELS_ATTRIBUTE = "classes"
 _QUOTED = r"""[bu]?(?:'([^']*)'|"([^"]*)")"""
 _RADCOM_NAME = re.compile(rf"\(\s*{_QUOTED}\s*,\s*{_QUOTED}\s*,\s*'?(-?\d+\.?\d*)'?\s*,.*\)")
 _LABEL_VALUES = 1 << 22
-
-
-@contextmanager
-def _damage_named(prefix: str = "") -> Iterator[None]:
-    try:
-        yield
-    except (OSError, KeyError, RuntimeError) as error:
-        raise InputError(f"{prefix}the HDF5 file is cut short or damaged ({first_line(error)})") from error
+_DAMAGED = "the HDF5 file is cut short or damaged", OSError, KeyError, RuntimeError
 
 
 def read_hdf5(path: Path) -> DataSet:
-    with _damage_named():
+    with refusing(*_DAMAGED):
         file = h5py.File(path, "r", locking=False)
         tables = {name: file.get(name, file.get(name.lower())) for name in "XYZ"}
         if isinstance(tables["X"], h5py.Dataset):
@@ -54,7 +45,7 @@ def _read_tables(
     def fetch(numbers: np.ndarray) -> np.ndarray:
         # h5py reads a slice many times as fast as a list of rows.
         runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1)
-        with _damage_named(f"{path}: "):
+        with naming(path), refusing(*_DAMAGED):
             return as_complex(np.concatenate([frames[run[0] : run[-1] + 1] for run in runs]))
 
     data = new_dataset(path, labels, classes, None if snr_db is None else snr_db[()].ravel(), length, fetch)
@@ -96,12 +87,12 @@ def _read_named_frames(path: Path, file: h5py.File) -> DataSet:
 
     def fetch(numbers: np.ndarray) -> np.ndarray:
         values = np.empty((len(numbers), size), np.float32)
-        with _damage_named(f"{path}: "):
+        with naming(path), refusing(*_DAMAGED):
             for row, number in zip(values, numbers.tolist(), strict=True):
                 # The low-level calls take a third of the time, which matters when each frame is an HDF5 data set.
                 frame = h5py.h5d.open(file.id, names[number].encode())
                 if frame.shape != (size,):
-                    raise InputError(f"{path}: {names[number]} has the shape {frame.shape}, not ({size},)")
+                    raise InputError(f"{names[number]} has the shape {frame.shape}, not ({size},)")
                 frame.read(h5py.h5s.ALL, h5py.h5s.ALL, row)
         return as_complex(values.reshape(len(numbers), 2, -1))
 

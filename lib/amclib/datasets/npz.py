@@ -7,23 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from amclib.datasets.dataset import DataSet, as_complex, as_text, frame_length, new_dataset
-from amclib.errors import InputError, first_line
+from amclib.errors import InputError, refusing
 from amclib.labels import join_pair
 
 MAX_BYTES = 8 << 30
+_DAMAGE = (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error)
 
 
 def read_npz(path: Path) -> DataSet:
-    try:
+    with refusing("not an .npz of plain arrays, or a damaged one", *_DAMAGE):
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
                 raise InputError(f"it unpacks to more than {MAX_BYTES >> 30} GB. Use HDF5, which is read in pieces")
         with np.load(path, allow_pickle=False) as file:
             arrays = {key.lower(): file[key] for key in file.files if key.lower() in ("iq", "label", "snr", "signal")}
-    except InputError:
-        raise
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(f"not an .npz of plain arrays, or a damaged one ({first_line(error)})") from error
     if "iq" not in arrays:
         raise InputError("it has no array called iq")
     iq, snr_db = arrays["iq"], arrays.get("snr")

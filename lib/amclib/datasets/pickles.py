@@ -1,6 +1,5 @@
 """RadioML 2016: a pickle of {(modulation, snr): frames}. A pickle can run code, so only arrays may be built."""
 
-import codecs
 import pickle
 from numbers import Real
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from amclib.datasets.dataset import DataSet, as_complex, as_text, frame_length, new_dataset
-from amclib.errors import InputError, first_line
+from amclib.errors import InputError, refusing
 
 MAX_BYTES = 8 << 30
 
@@ -26,7 +25,7 @@ def _scalar(dtype: np.dtype, data: str | bytes) -> Any:
 
 
 def _bytes(text: str = "", _encoding: str = "") -> bytes:
-    return codecs.encode(text, "latin1")
+    return text.encode("latin1")
 
 
 # Safe replacements for the callables in numpy's pickles. The real ndarray() can build objects from raw memory.
@@ -54,13 +53,8 @@ class _ArrayUnpickler(pickle.Unpickler):
 def read_pickle(path: Path) -> DataSet:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"it is larger than {MAX_BYTES >> 30} GB. Use HDF5, which is read in pieces")
-    with path.open("rb") as file:
-        try:
-            document = _ArrayUnpickler(file, encoding="latin1").load()
-        except InputError:
-            raise
-        except Exception as error:  # pickle raises many kinds
-            raise InputError(f"the pickle is cut short or damaged ({first_line(error)})") from error
+    with path.open("rb") as file, refusing("the pickle is cut short or damaged", Exception):  # pickle raises many kinds
+        document = _ArrayUnpickler(file, encoding="latin1").load()
     if not isinstance(document, dict) or not all(map(_is_entry, document.items())):
         raise InputError("the pickle must be a dictionary from (modulation, SNR) to an array of frames")
     entries = sorted(((as_text(name), snr, iq) for (name, snr), iq in document.items()), key=lambda entry: entry[:2])

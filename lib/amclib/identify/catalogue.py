@@ -72,16 +72,14 @@ def _mode(system: str, table: dict[str, Any]) -> Mode:
     values = {key: _READERS[key](key, value) for key, value in table.items()}
     test = values.get("test", "")
     needed = ["families", "bandwidth", *(METHODS[test].needs if test else ())]
-    if missing := [
-        key for key in needed + ["subcarrier"] * ("afsk" in values.get("modulation", "")) if key not in values
-    ]:
+    needed += ["subcarrier"] * ("afsk" in values.get("modulation", ""))
+    if missing := [key for key in needed if key not in values]:
         raise InputError(f"the key {missing[0]} is missing")
     if not test and (unused := values.keys() - _DESCRIPTIVE - _LIMITS):
         raise InputError(f"the key {min(unused)} needs the key test")
     if not test and not values.keys() & _LIMITS - {"bandwidth", "frequency"}:
-        raise InputError(
-            "a frequency and a bandwidth alone name nothing. Add a measurement such as symbol_rate, or a test"
-        )
+        advice = "Add a measurement such as symbol_rate, or a test"
+        raise InputError(f"a frequency and a bandwidth alone name nothing. {advice}")
     symbols = values.get("symbols", Mode.symbols)
     if len(set(symbols)) != len(symbols) or len(symbols) not in (2, 4):
         raise InputError("symbols must be two or four different numbers")

@@ -12,7 +12,7 @@ from amclib.datasets.annotations import Stretch, read_stretches, sigmf_recording
 from amclib.datasets.dataset import DataSet
 from amclib.datasets.formats import frames_format, read_frames
 from amclib.datasets.journal import Entry, read_journal
-from amclib.errors import InputError
+from amclib.errors import InputError, naming
 from amclib.labelling.examples import Examples
 from amclib.labelling.signals import Signals, as_examples
 from amclib.labels import WINDOW
@@ -56,10 +56,8 @@ def open_examples(
         saved = read_journal(journal) if journal else {}
         places = [*playback.recording.annotations, *journalled_places(saved, path.name, playback.recording.annotations)]
         are_new, places = not places, places or _scanned(playback, model)
-        try:
+        with naming(path):
             stretches = [stretch_of(path, playback, fields) for fields in places]
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         stretches = _in_tiles(stretches, saved, path.parent)
     stretches = [stretch for stretch in stretches if stretch.tuned_length >= WINDOW]
     if not stretches:

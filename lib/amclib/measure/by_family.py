@@ -35,12 +35,11 @@ def _in_samples(family: str, samples: np.ndarray, rate: float, width: float) -> 
             offset_rate = twin_lines(np.square(samples)) / 2
             return {"symbol_rate": offset_rate * (0.95 < offset_rate / lobe < 1.4)}
         case "fsk2" | "fsk4":
-            found = measure_fsk(samples, 4 if family == "fsk4" else 2, _main_lobe(samples, width))
-            return dict(zip(("symbol_rate", "fsk_shift"), found, strict=True))
+            symbol_rate, shift = measure_fsk(samples, 4 if family == "fsk4" else 2, _main_lobe(samples, width))
+            return {"symbol_rate": symbol_rate, "fsk_shift": shift}
         case "mfsk":
-            return dict(
-                zip(("symbol_rate", "tone_spacing"), measure_mfsk(samples, _main_lobe(samples, width)), strict=True)
-            )
+            symbol_rate, spacing = measure_mfsk(samples, _main_lobe(samples, width))
+            return {"symbol_rate": symbol_rate, "tone_spacing": spacing}
         case "ook":
             return measure_keying(samples)
         case "ofdm":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amclib.errors import InputError
+from amclib.errors import InputError, naming
 from amclib.outputs.annotations import Annotation, Annotations
 from amclib.outputs.guesses import is_from_gr_amc, is_unedited_guess
 from amclib.outputs.losses import Losses
@@ -95,11 +95,9 @@ class RecordingAnnotator(Annotator):
     def __init__(self, path: Path, playback: Playback | None = None) -> None:
         self._path = writable_meta(path)
         super().__init__(str(self._path))
-        try:
+        with naming(path):
             recording = playback.recording if playback else open_sigmf(self._path)
             MetaFile(self._path, parse_meta(self._path.read_bytes()))  # refuses now what it couldn't save later
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from error
         self._first = self._scanned_to = recording.index_origin + (playback.first_sample if playback else 0)
         self._end = self._first + ((playback.file_samples if playback else recording.length) or 0)
         self._step = playback.decimation if playback else 1 + recording.is_real

@@ -49,6 +49,7 @@ class Convention:
 
 
 _STAMP = r"\d{8}_\d{6}"
+_SATDUMP = r"(?P<utc>\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(?:-\d{3})?)_(?P<rate>\d+)sps_(?P<frequency>\d+)hz"
 _URH_NUMBER = r"\d+(?:[_.]\d+)?[kmg]?"
 CONVENTIONS = (
     Convention("gqrx", rf"gqrx_(?P<utc>{_STAMP})_(?P<frequency>\d+)_(?P<rate>\d+)_fc(?![a-z0-9])", "cf32"),
@@ -61,12 +62,7 @@ CONVENTIONS = (
     Convention("SDR++", r"(?<![a-z])audio_(?P<frequency>\d+hz)_\d\d-", audio=True),
     Convention("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<frequency>\d+)_(?:.*_)?iq(?![a-z])", audio=False),
     Convention("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<frequency>\d+)_(?:.*_)?(?:amn?|usb|cwn?|nbfm)\.wav$"),
-    Convention(
-        "SatDump",
-        r"(?P<utc>\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d(?:-\d{3})?)_(?P<rate>\d+)sps_(?P<frequency>\d+)hz",
-        audio=False,
-        always_complex=True,
-    ),
+    Convention("SatDump", _SATDUMP, audio=False, always_complex=True),
     Convention("SigDigger", rf"_(?:(?P<utc>{_STAMP})z_)?(?P<rate>\d+)_(?P<frequency>\d+)_float32_iq", "cf32"),
     Convention("URH", rf"-(?P<frequency>{_URH_NUMBER})hz-(?P<rate>{_URH_NUMBER})sps"),
     Convention("rtl_433", r"(?<![^\W_])(?<![.,])(?P<frequency>\d+(?:\.\d+)?m)_(?P<rate>\d+(?:\.\d+)?k)(?![^\W_])"),

@@ -6,19 +6,8 @@ from os import PathLike
 from pathlib import Path
 
 from amclib.errors import InputError, require_integer, require_number, require_rate
-from amclib.recordings import file_meta, npy, portapack, riff
-from amclib.recordings.conventions import (
-    EXTENSIONS,
-    FORMATS,
-    NPY,
-    RTL_SDR_RATE,
-    SDRIQ,
-    SIGMF,
-    UNREAD_CONTAINERS,
-    WAV,
-    Name,
-    read_name,
-)
+from amclib.recordings import conventions, file_meta, npy, portapack, riff
+from amclib.recordings.conventions import NPY, SDRIQ, SIGMF, WAV, Name, read_name
 from amclib.recordings.pipe import open_pipe
 from amclib.recordings.playback import Playback
 from amclib.recordings.raw import RAW_TYPES, open_raw
@@ -75,9 +64,9 @@ def is_recording(file: Path) -> bool:
 
 
 def _known_format(format: str) -> str:
-    known = EXTENSIONS.get(format.strip().lower().lstrip("."), "")
+    known = conventions.EXTENSIONS.get(format.strip().lower().lstrip("."), "")
     if format and not known:
-        raise InputError(f"the format must be one of {', '.join(FORMATS)}, not {format!r}")
+        raise InputError(f"the format must be one of {', '.join(conventions.FORMATS)}, not {format!r}")
     return known
 
 
@@ -119,10 +108,9 @@ def _open(
     format = format or name.format
     if format == NPY or (format in RAW_TYPES and _own_header(file) == NPY):
         return npy.open_npy(file, audio, channel)
-    if format in ("", *RAW_TYPES) and file.suffix.lower() in UNREAD_CONTAINERS:
-        raise InputError(
-            f"a {file.suffix} file isn't read as a recording. Unpack it, or save its samples as .npy or .cf32"
-        )
+    if format in ("", *RAW_TYPES) and file.suffix.lower() in conventions.UNREAD_CONTAINERS:
+        advice = "Unpack it, or save its samples as .npy or .cf32"
+        raise InputError(f"a {file.suffix} file isn't read as a recording. {advice}")
     if format in RAW_TYPES:
         recording = open_raw(file, format)
         return portapack.with_tuning(recording, file) if file.suffix.lower() in portapack.SUFFIXES else recording
@@ -136,10 +124,8 @@ def _open(
         from amclib.recordings.sigmf_files import open_sigmf
 
         return open_sigmf(file, channel)
-    raise InputError(
-        "unknown format, since the name doesn't say it. "
-        "Give --format: cu8 for rtl_sdr, cs8 for hackrf_transfer, cf32 for GNU Radio, or cs16"
-    )
+    usual = "cu8 for rtl_sdr, cs8 for hackrf_transfer, cf32 for GNU Radio, or cs16"
+    raise InputError(f"unknown format, since the name doesn't say it. Give --format: {usual}")
 
 
 def _settle_rate(recording: Recording, name: Name, given: float | None, from_rtl_sdr: bool) -> tuple[float, str]:
@@ -149,7 +135,7 @@ def _settle_rate(recording: Recording, name: Name, given: float | None, from_rtl
     for rate, origin in [
         (recording.sample_rate, "from the file"),
         (name.sample_rate, "from the name"),
-        (RTL_SDR_RATE * from_rtl_sdr, "as rtl_sdr without -s (else give --rate)"),
+        (conventions.RTL_SDR_RATE * from_rtl_sdr, "as rtl_sdr without -s (else give --rate)"),
     ]:
         if rate:
             return require_rate("its sample rate", rate), f"{rate / 1e6:.9g} MS/s {origin}"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from amclib.errors import InputError, first_line
+from amclib.errors import InputError, refusing
 from amclib.recordings.raw import SampleType
 from amclib.recordings.recording import CHUNK, Recording, choose_channel
 
@@ -14,10 +14,8 @@ MAGIC = b"\x93NUMPY"
 
 def open_npy(path: Path, audio: bool | None, channel: int | None) -> Recording:
     """Time runs along the longer axis. Two real channels are I and Q, unless they are `audio`."""
-    try:
+    with refusing("not an array of numbers, or a damaged one", ValueError, EOFError):
         array = np.atleast_2d(np.lib.format.open_memmap(path, "r").squeeze())
-    except (ValueError, EOFError) as error:
-        raise InputError(f"not an array of numbers, or a damaged one ({first_line(error)})") from error
     if array.ndim > 2 or array.dtype.kind not in "cfiu":
         raise InputError(f"it holds {array.dtype} of shape {array.shape}, where samples are numbers on one or two axes")
     array = array.T if array.shape[0] < array.shape[1] or not array.size else array

@@ -25,7 +25,7 @@ import numpy as np
 from dateutil import parser, tz
 from sigmf.sigmffile import dtype_info
 
-from amclib.errors import InputError, first_line, require_integer, require_number, require_rate
+from amclib.errors import InputError, refusing, require_integer, require_number, require_rate
 from amclib.recordings.raw import SampleType, Segments
 from amclib.recordings.recording import Capture, Recording, choose_channel
 
@@ -33,32 +33,28 @@ META, DATA = ".sigmf-meta", ".sigmf-data"
 MAX_META_BYTES = 256 << 20
 _MAX_UNPACKED = 16
 _DATATYPE = re.compile(r"[cr](f32|f64|[iu]32|[iu]16|[iu]8)(_[lb]e)?")
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError)
 Opener = Callable[[str], AbstractContextManager[IO[bytes]]]
 Finder = Callable[[str], tuple[str, int]]
 """A file's name as it is really spelt, and its size."""
 
 
 def open_sigmf(path: Path, channel: int | None = 0) -> Recording:
-    try:
-        if path.name.lower().endswith((META, DATA)):
-            find = partial(_file_beside, path)
-            return _describe(
-                path.name[: -len(META)] + META, find, lambda name: (path.parent / name).open("rb"), channel
-            )
+    if path.name.lower().endswith((META, DATA)):
+        meta_name = path.name[: -len(META)] + META
+        return _describe(meta_name, partial(_file_beside, path), lambda name: (path.parent / name).open("rb"), channel)
+    with refusing("not a SigMF archive, or a damaged one", *_DAMAGE):
         sizes = _archive_sizes(path)
-        metas = [
-            name for name in sizes if name.lower().endswith(META) and not PurePosixPath(name).name.startswith("._")
-        ]
+        visible = (name for name in sizes if not PurePosixPath(name).name.startswith("._"))
+        metas = [name for name in visible if name.lower().endswith(META)]
         if len(metas) != 1:
             raise InputError(f"the archive holds {len(metas)} recordings. Unpack it, and name one")
-        return _describe(
-            metas[0],
-            lambda name: (found := _member(sizes, name), sizes[found]),
-            _archive_opener(path),
-            channel,
-        )
-    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
-        raise InputError(f"not a SigMF archive, or a damaged one ({first_line(error)})") from error
+        return _describe(metas[0], partial(_file_among, sizes), _archive_opener(path), channel)
+
+
+def _file_among(sizes: dict[str, int], name: str) -> tuple[str, int]:
+    name = _member(sizes, name)
+    return name, sizes[name]
 
 
 def _file_beside(path: Path, name: str) -> tuple[str, int]:
@@ -163,10 +159,8 @@ def _describe(meta_name: str, find: Finder, opener: Opener, channel: int | None)
 
 
 def parse_meta(text: bytes) -> dict[str, Any]:
-    try:
+    with refusing("its metadata is not valid JSON", ValueError, RecursionError):
         document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"its metadata is not valid JSON ({first_line(error)})") from error
     if not isinstance(document, dict) or not isinstance(document.get("global"), dict):
         raise InputError('its metadata has no "global" object')
     return document | {key: _objects(document, key) for key in ("captures", "annotations")}
