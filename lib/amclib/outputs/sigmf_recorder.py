@@ -20,6 +20,7 @@ from amclib.outputs.sigmf_annotator import Annotator
 from amclib.outputs.sigmf_meta import SAMPLE, MetaFile, new_capture, new_header, pair_of
 from amclib.records.tuning import Tuning
 from amclib.runtime.job_queue import JobQueue
+from amclib.runtime.playing import Target
 
 MAX_ENTRIES = 5000
 """Annotations and captures in one recording. Each save rewrites them all."""
@@ -38,8 +39,8 @@ class _Capture:
     length: int = 0
 
 
-class Recorder(Annotator):
-    """Takes the stream as an `Engine` does. Each retune and each gap starts a capture.
+class Recorder(Annotator, Target):
+    """Each retune and each gap starts a capture.
 
     The recording rolls over to NAME-2, NAME-3 and so on after `max_entries`, and at a new sample rate, since SigMF has
     one rate for a recording. A full disk loses samples, and keeps room for the annotations. With `live`, samples that
@@ -55,7 +56,7 @@ class Recorder(Annotator):
             paths = next(self._free_pairs)
         refuse_to_replace(paths, overwrite)
         super().__init__(str(paths[1]))
-        self.tuning, self.live, self.offset, self._max_entries = tuning, live, 0, max_entries
+        self.tuning, self.live, self._max_entries = tuning, live, max_entries
         self._background = JobQueue(live, _WAITING_BYTES)
         self._metas: list[MetaFile] = []
         self._captures: list[_Capture] = []
@@ -67,12 +68,6 @@ class Recorder(Annotator):
         """The metadata of the recording that is being written."""
         return self._metas[-1].path
 
-    def retune(self, **changes: float) -> None:
-        self.tuning = self.tuning.changed(self.offset, changes)
-
-    def renumber(self, offset: int) -> None:
-        self.tuning, self.offset = self.tuning.renumbered(self.offset, offset), offset
-
     def feed(self, samples: np.ndarray) -> None:
         if len(samples) and not self.live:
             self._write(np.ascontiguousarray(samples, SAMPLE), self.offset, self.tuning)
@@ -83,7 +78,6 @@ class Recorder(Annotator):
         self.offset += len(samples)
 
     def finish(self) -> None:
-        """Returns when all that was fed is in the files. Feeding may go on afterwards."""
         self._background.drain()
         self.save()
         self.losses.flush()

@@ -2,19 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import replace
-
-import numpy as np
 
 from amclib.models.model import Model
 from amclib.records.report import Report
 from amclib.records.tuning import Tuning
+from amclib.runtime.playing import Target
 from amclib.runtime.workers import Workers
 
 Deliver = Callable[[list[Report]], None]
 
 
-class Engine(ABC):
+class Engine(Target, ABC):
     """Takes samples in pieces of any size, and calls `deliver` with reports, in order, from a thread of its own.
 
     How the stream was cut into pieces never changes the reports. With `live`, samples that the workers have no room
@@ -24,16 +22,10 @@ class Engine(ABC):
 
     def __init__(self, model: Model, tuning: Tuning, deliver: Deliver, live: bool, threads: int, backlog: int) -> None:
         self.model, self.tuning, self.live = model, tuning, live
-        self.offset = 0
-        """The number of the next sample."""
         self.shed_samples = self._listened = 0
         self.on_listened: Callable[[Tuning, int, int], None] = lambda *_: None
         """Gets the tuning, the first offset and the end of each run of samples that was not shed."""
         self._workers = Workers(deliver, threads, backlog, live)
-
-    @abstractmethod
-    def feed(self, samples: np.ndarray) -> None:
-        """Takes the next samples. It neither changes nor keeps the array."""
 
     @abstractmethod
     def _cut(self) -> None:
@@ -57,7 +49,6 @@ class Engine(ABC):
         self.model = model
 
     def retune(self, **changes: float) -> None:
-        """From the next sample on, fields of `Tuning` have these values."""
         tuning = self.tuning.changed(self.offset, changes)
         if tuning != self.tuning:
             self._cut()
@@ -65,12 +56,10 @@ class Engine(ABC):
             self.tuning = tuning
 
     def renumber(self, offset: int) -> None:
-        """After `finish`, the next sample gets this number. The clock runs on."""
-        self.tuning = replace(self.tuning, known_offset=offset, known_time=self.tuning.time_of(self.offset))
-        self.offset, self._listened = offset, offset - self.shed_samples
+        super().renumber(offset)
+        self._listened = offset - self.shed_samples
 
     def finish(self) -> None:
-        """Returns when everything up to the last sample has been delivered. Feeding may go on afterwards."""
         try:
             self._cut()
             self._tell_listened()

@@ -1,7 +1,6 @@
-"""Playing a recording into an engine, without a flowgraph."""
+"""What takes a tuned stream, and playing a recording into it without a flowgraph."""
 
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
@@ -9,12 +8,27 @@ from amclib.recordings.playback import Playback
 from amclib.records.tuning import Tuning
 
 
-class Target(Protocol):
-    """Such as an `Engine`, or a SigMF recorder."""
+class Target:
+    """The base of an `Engine`, a SigMF recorder and a radio's tuning stage."""
 
-    def feed(self, samples: np.ndarray) -> None: ...
-    def retune(self, **changes: float) -> None: ...
-    def finish(self) -> None: ...
+    tuning: Tuning
+    offset = 0
+    """The number of the next sample."""
+
+    def feed(self, samples: np.ndarray) -> None:
+        """Takes the next samples. It neither changes nor keeps the array."""
+        raise NotImplementedError
+
+    def retune(self, **changes: float) -> None:
+        """From the next sample on, fields of `Tuning` have these values."""
+        self.tuning = self.tuning.changed(self.offset, changes)
+
+    def renumber(self, offset: int) -> None:
+        """After `finish`, the next sample gets this number. The clock runs on."""
+        self.tuning, self.offset = self.tuning.renumbered(self.offset, offset), offset
+
+    def finish(self) -> None:
+        """Returns when all that was fed has been dealt with. Feeding may go on afterwards."""
 
 
 def first_tuning(playback: Playback) -> Tuning:

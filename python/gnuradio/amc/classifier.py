@@ -1,5 +1,3 @@
-"""amc.classifier."""
-
 from functools import partial
 from typing import TYPE_CHECKING
 

@@ -1,5 +1,3 @@
-"""amc.collector."""
-
 from os import PathLike
 
 from amclib.errors import require_number

@@ -1,5 +1,3 @@
-"""amc.label_select."""
-
 from collections.abc import Sequence
 
 import pmt

@@ -1,13 +1,11 @@
-"""amc.pdu_classifier."""
-
 from dataclasses import dataclass, field
 
 import pmt
 
-from amclib.errors import InputError, require_number, require_rate
-from amclib.records.attribution import Attribution
+from amclib.errors import naming, require_number, require_rate
 from amclib.records.report import Report
 from amclib.records.tuning import Tuning
+from amclib.threads import use_one_torch_thread
 
 from ._pmt import pdus, tags
 from ._pmt.vectors import Pmt, to_samples
@@ -56,14 +54,12 @@ class pdu_classifier(ModelBlock, MessageSink):
         self._centre = require_number("center_freq", center_freq)
 
     def start(self) -> bool:
-        from amclib.threads import use_one_torch_thread
-
         use_one_torch_thread()
         self._publisher.take_over(self)
         return super().start()
 
     def flush(self) -> None:
-        self._finish()
+        self._finish_maps()
 
     def stop(self) -> bool:
         super().stop()
@@ -80,7 +76,8 @@ class pdu_classifier(ModelBlock, MessageSink):
         said = {"sample_rate": self._rate, "center_frequency": self._centre}
         for key, tag in _TAG_NAMES.items():
             if (name := key if key in earlier else tag) in earlier:
-                said |= _tuning_from(tag, name, earlier[name])
+                with naming(f"its {name} is wrong"):
+                    said |= tags.tuning_change(tag, earlier[name])
         tuning = Tuning(known_offset=self._offset, **said)
         report = classify_burst(self.model, tuning, samples, self._offset, _BurstReport)
         report.earlier, self._offset = earlier, report.end_offset
@@ -89,17 +86,6 @@ class pdu_classifier(ModelBlock, MessageSink):
     def _is_behind(self) -> bool:
         return bool(self.nmsgs(_PDUS) > _LIVE_BACKLOG / 2)
 
-    def _class_pdu(self, report: Report) -> Pmt:
+    def _completed(self, pdu: Pmt, report: Report) -> Pmt:
         assert isinstance(report, _BurstReport)
-        return pdus.keeping(pdus.class_pdu(report), report.earlier)
-
-    def _attribution_pdu(self, attribution: Attribution) -> Pmt:
-        assert isinstance(attribution.report, _BurstReport)
-        return pdus.keeping(pdus.attribution_pdu(attribution), attribution.report.earlier)
-
-
-def _tuning_from(tag: str, name: str, value: Pmt) -> dict[str, float]:
-    try:
-        return tags.tuning_change(tag, value)
-    except InputError as error:
-        raise InputError(f"its {name} is wrong: {error}") from error
+        return pdus.keeping(pdu, report.earlier)

@@ -1,5 +1,3 @@
-"""amc.recording_source."""
-
 from collections.abc import Iterator
 
 from amclib.recordings.formats import open_recording
@@ -38,7 +36,5 @@ class recording_source(ChunkSource):
 
 def _tagged(playback: Playback) -> Iterator[Chunk]:
     for samples, capture in playback.pieces():
-        yield (
-            samples,
-            [(0, *tags.tuning_tag(*change)) for change in capture.tuning_changes().items()] if capture else [],
-        )
+        changes = capture.tuning_changes() if capture else {}
+        yield samples, [(0, key, value) for key, value in tags.tuning_tags(changes)]

@@ -1,5 +1,3 @@
-"""amc.sigmf_sink."""
-
 import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING

@@ -1,5 +1,3 @@
-"""amc.signal_follower."""
-
 from collections.abc import Sequence
 
 from gnuradio import gr

@@ -1,5 +1,3 @@
-"""amc.tagger."""
-
 import threading
 from collections import deque
 from operator import attrgetter
@@ -68,9 +66,8 @@ class _HoldingClassifier(classifier):
         samples, first = input_items[0], self.nitems_read(0)
         with self._lock:
             self._held.append((first, samples.copy()))
-            self._tags += [
-                (tag.offset, tag.key, tag.value, tag.srcid) for tag in self.get_tags_in_window(0, 0, len(samples))
-            ]
+            arrived = self.get_tags_in_window(0, 0, len(samples))
+            self._tags += [(tag.offset, tag.key, tag.value, tag.srcid) for tag in arrived]
         if self.live:  # samples whose decision is shed or late go on without it
             decision = self.engine.windows * self.model.window
             self._release(first - decision - _LIVE_WAIT_SECONDS * self.engine.tuning.sample_rate)

@@ -1,5 +1,3 @@
-"""amc.zmq_sink."""
-
 import weakref
 
 from ._pmt import pdus

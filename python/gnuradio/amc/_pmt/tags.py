@@ -10,6 +10,7 @@ from .pdus import dictionary_items
 from .vectors import Pmt, number
 
 RX_TIME, RX_RATE, RX_FREQ = "rx_time", "rx_rate", "rx_freq"
+_FIELDS = {RX_RATE: "sample_rate", RX_FREQ: "center_frequency", RX_TIME: "known_time"}
 
 
 def time_value(seconds: float) -> Pmt:
@@ -22,22 +23,16 @@ def text(value: Pmt) -> str:
     return str(pmt.symbol_to_string(value))
 
 
-def tuning_tag(field: str, value: float) -> tuple[str, Pmt]:
-    """The key and value of the tag that sets this field of a `Tuning`."""
-    if field == "known_time":
-        return RX_TIME, time_value(value)
-    return RX_RATE if field == "sample_rate" else RX_FREQ, pmt.from_double(value)
+def tuning_tags(changes: dict[str, float]) -> list[tuple[str, Pmt]]:
+    """The keys and values of the tags that set these fields of a `Tuning`."""
+    values = {key: changes[field] for key, field in _FIELDS.items() if field in changes}
+    return [(key, time_value(value) if key == RX_TIME else pmt.from_double(value)) for key, value in values.items()]
 
 
 def tuning_change(key: str, value: Pmt) -> dict[str, float]:
     """What a tag changes. Nothing, for a key that isn't a radio's."""
-    if key == RX_FREQ:
-        return {"center_frequency": require_number(key, number(value))}
-    if key == RX_RATE:
-        return {"sample_rate": require_rate(key, number(value))}
-    if key == RX_TIME:
-        return {"known_time": require_number(key, number(value))}
-    return {}
+    require = require_rate if key == RX_RATE else require_number
+    return {_FIELDS[key]: require(key, number(value))} if key in _FIELDS else {}
 
 
 def command_items(message: Pmt) -> Iterator[tuple[str, Pmt]]:

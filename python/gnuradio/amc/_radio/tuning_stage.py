@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import asdict
 from itertools import chain, cycle, repeat
 
 import numpy as np
@@ -12,12 +13,13 @@ from gnuradio import gr
 
 from amclib.errors import InputError, first_line
 from amclib.records.tuning import Tuning
+from amclib.runtime.playing import Target
 from amclib.runtime.sweep import Sweep
 from amclib.units import format_hertz
 
 from .._pmt import tags
 from .._runtime.lifetime import KeptByFlowgraph
-from .._runtime.log import log
+from .._runtime.log import kept_as_error, log
 from .._runtime.stream_block import WORK_DONE
 from .._runtime.tuning_tracker import TuningTracker
 from .controls import Controls
@@ -27,7 +29,7 @@ _LOCK_SECONDS = 0.02  # for the oscillator, after a retune
 _DRIVER_BUFFERS = 2  # one that was being filled at the retune, and one on its way
 
 
-class TuningStage(KeptByFlowgraph, gr.basic_block):
+class TuningStage(KeptByFlowgraph, Target, gr.basic_block):
     """It is its own `TuningTracker`'s target, so `tuning` and `offset` are those of its input.
 
     `centres` has one frequency, or the steps of `sweep`. `scale` is the oscillator's true frequency over its nominal.
@@ -47,8 +49,7 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
         if sweep and sweep.passes:
             self._steps = chain.from_iterable(repeat(centres, sweep.passes))
         self._dwell = self._left = max(round(sweep.dwell * rate), 1) if sweep else 0
-        self.tuning, self.offset = Tuning(rate), 0
-        self._tuned_to = math.nan
+        self.tuning, self._tuned_to = Tuning(rate), math.nan
         self.requests: deque[float] = deque(maxlen=1)
         """A frequency to tune to, from any thread."""
         self._next_step()
@@ -65,7 +66,7 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
         return True
 
     def general_work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        try:
+        with kept_as_error(self, "the radio"):
             if self._needs_gain:
                 self._needs_gain = False
                 self._controls.write_gain()
@@ -78,11 +79,8 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
             self._tuning_tracker.follow(self, samples, waiting=len(input_items[0]))
             self.consume_each(len(samples))
             self._left -= self._written
-        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
-            self.error = error
-            log.error("the radio stopped: %s", first_line(error))
-            return WORK_DONE
-        return self._written
+            return self._written
+        return WORK_DONE
 
     def forecast(self, _noutput_items: int, ninputs: int) -> list[int]:
         return [1] * ninputs
@@ -100,9 +98,6 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
         changes.pop("center_frequency", None)  # Soapy's lacks the correction, and may be that of an earlier step
         tuning = self.tuning.changed(self.offset, changes)
         self.tuning, self._needs_tags = tuning, self._needs_tags or tuning is not self.tuning
-
-    def renumber(self, offset: int) -> None:
-        self.tuning, self.offset = self.tuning.renumbered(self.offset, offset), offset
 
     def _move_on(self) -> bool:
         """Retunes if a step or the user asks for it. Returns False once the sweep is over."""
@@ -143,11 +138,6 @@ class TuningStage(KeptByFlowgraph, gr.basic_block):
         return True
 
     def _add_tags(self, offset: int) -> None:
-        values = {
-            tags.RX_RATE: pmt.from_double(self.tuning.sample_rate),
-            tags.RX_FREQ: pmt.from_double(self.tuning.center_frequency),
-            tags.RX_TIME: tags.time_value(self.tuning.time_of(offset) or 0),
-        }
-        for key, value in values.items():
+        for key, value in tags.tuning_tags(asdict(self.tuning) | {"known_time": self.tuning.time_of(offset) or 0}):
             self.add_item_tag(0, self.nitems_written(0) + self._written, pmt.intern(key), value)
         self._needs_tags = False

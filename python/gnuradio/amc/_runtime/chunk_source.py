@@ -1,16 +1,15 @@
 """A source block that plays arrays from an iterator."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
-from amclib.errors import first_line
-
 from .._pmt.vectors import Pmt
 from .lifetime import KeptByFlowgraph
-from .log import log
+from .log import kept_as_error
 from .stream_block import WORK_DONE
 
 Tag = tuple[int, str, Pmt]
@@ -27,18 +26,13 @@ class ChunkSource(KeptByFlowgraph, gr.sync_block):
         self._chunks, self._rest = chunks, np.empty(0, np.complex64)
 
     def work(self, _input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        try:
+        with kept_as_error(self), suppress(StopIteration):
             if not len(self._rest):  # a pipe that stalls gives empty chunks, so that the flowgraph can stop
                 self._rest, tags = next(self._chunks)
                 for offset, key, value in tags:
                     self.add_item_tag(0, self.nitems_written(0) + offset, pmt.intern(key), value, self.alias_pmt())
-        except StopIteration:
-            return WORK_DONE
-        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
-            self.error = error
-            log.error("%s stopped: %s", self.name(), first_line(error))
-            return WORK_DONE
-        count = min(len(self._rest), len(output_items[0]))
-        output_items[0][:count], self._rest = self._rest[:count], self._rest[count:]
-        self.samples_played += count
-        return count
+            count = min(len(self._rest), len(output_items[0]))
+            output_items[0][:count], self._rest = self._rest[:count], self._rest[count:]
+            self.samples_played += count
+            return count
+        return WORK_DONE

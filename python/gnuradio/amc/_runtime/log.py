@@ -1,11 +1,28 @@
 """The blocks' logger. GNU Radio's own writes to standard output, where a program's results go."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
+from amclib.errors import first_line
 from amclib.labels import UNKNOWN, match_label
 
 log = logging.getLogger("gnuradio.amc")
+
+
+@contextmanager
+def kept_as_error(block: Any, name: str = "") -> Iterator[None]:
+    """Logs an exception, and keeps the first in `block.error`.
+
+    One that left `work()` would leave the flowgraph hanging, and one that left `stop()` would abort the process.
+    """
+    try:
+        yield
+    except Exception as error:
+        if block.error is None and not isinstance(error, BrokenPipeError):
+            log.error("%s stopped: %s", name or block.name(), first_line(error))
+        block.error = block.error or error
 
 
 def warn_of_unknown_labels(block: str, wanted: Sequence[str], known: Sequence[str]) -> None:

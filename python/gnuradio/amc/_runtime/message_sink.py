@@ -10,6 +10,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import pmt
@@ -42,8 +43,11 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
         self._taking = threading.RLock()
         self._lingering = threading.Event()
         for port, (symbol, _) in self._handlers.items():
+            handler: Any = partial(self._take, port)
+            handler.__name__ = f"_on_{port}"  # GNU Radio looks a handler up by its name
+            setattr(self, handler.__name__, handler)
             self.message_port_register_in(symbol)
-            self.set_msg_handler(symbol, self._named_handler(port))
+            self.set_msg_handler(symbol, handler)
         _sinks.add(self)
 
     def flush(self) -> None:
@@ -80,14 +84,6 @@ class MessageSink(KeptByFlowgraph, gr.basic_block):
                 time.sleep(_POLL_SECONDS)
             elif self.delete_head_nowait(port) is not None:
                 self.losses.add(1, f"{port} messages", "it can't keep up")
-
-    def _named_handler(self, port: str) -> Callable[[Pmt], None]:
-        def handler(message: Pmt) -> None:
-            self._take(port, message)
-
-        handler.__name__ = f"_on_{port}"  # GNU Radio looks a handler up by its name
-        setattr(self, handler.__name__, handler)
-        return handler
 
     def _take(self, port: str, message: Pmt) -> None:
         with self._taking:

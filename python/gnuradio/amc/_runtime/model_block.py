@@ -12,10 +12,11 @@ from amclib.errors import InputError, first_line
 from amclib.outputs.losses import Losses
 from amclib.records.attribution import Attribution
 from amclib.records.report import Report
+from amclib.threads import use_one_torch_thread
 
 from .._pmt import pdus, tags
 from .._pmt.vectors import Pmt, number
-from .log import log
+from .log import kept_as_error, log
 from .publisher import Publisher
 
 if TYPE_CHECKING:
@@ -30,7 +31,6 @@ class ModelBlock(gateway_block):
     def _set_up(self, model: str, live: bool, device: str, ports: Iterable[str], explain: dict[str, Any]) -> None:
         from amclib.models.load import load_model
         from amclib.runtime.explainer import Explainer
-        from amclib.threads import use_one_torch_thread
 
         self.model = load_model(model, device)
         self.live, self._device = bool(live), device
@@ -96,17 +96,9 @@ class ModelBlock(gateway_block):
     def _check(self, model: "Model") -> None:
         """Raises InputError if the block's settings don't fit this model."""
 
-    def _fail(self, error: Exception) -> None:
-        if self.error is None and not isinstance(error, BrokenPipeError):
-            log.error("%s stopped: %s", self.name(), first_line(error))
-        self.error = self.error or error
-
-    def _finish(self, *stages: Callable[[], None]) -> None:
-        for finish in (*stages, self._explainer.finish):
-            try:
-                finish()
-            except Exception as error:  # an uncaught exception in stop() would abort the process
-                self._fail(error)
+    def _finish_maps(self) -> None:
+        with kept_as_error(self):
+            self._explainer.finish()
 
     def _handle_command(self, message: Pmt) -> None:
         try:
@@ -124,7 +116,7 @@ class ModelBlock(gateway_block):
 
     def _publish_reports(self, reports: list[Report]) -> None:
         if "class" in self._publisher.connected:
-            self._publisher.publish("class", map(self._class_pdu, reports))
+            self._publisher.publish("class", (self._completed(pdus.class_pdu(each), each) for each in reports))
         for listener in self._listeners:
             listener(reports)
         if "attribution" in self._publisher.connected:
@@ -136,11 +128,9 @@ class ModelBlock(gateway_block):
         """Whether decisions are queueing, so that a live block has no time for explanations."""
         raise NotImplementedError
 
-    def _class_pdu(self, report: Report) -> Pmt:
-        return pdus.class_pdu(report)
-
-    def _attribution_pdu(self, attribution: Attribution) -> Pmt:
-        return pdus.attribution_pdu(attribution)
+    def _completed(self, pdu: Pmt, report: Report) -> Pmt:
+        """The PDU with any further entries that the block has for this report."""
+        return pdu
 
     def _publish_attribution(self, attribution: Attribution) -> None:
-        self._publisher.publish("attribution", [self._attribution_pdu(attribution)])
+        self._publisher.publish("attribution", [self._completed(pdus.attribution_pdu(attribution), attribution.report)])

@@ -11,6 +11,7 @@ from amclib.errors import first_line, require_number, require_rate
 from amclib.records.tuning import Tuning
 
 from .lifetime import KeptByFlowgraph
+from .log import kept_as_error
 from .model_block import ModelBlock
 from .tuning_tracker import TuningTracker
 
@@ -73,20 +74,20 @@ class StreamBlock(KeptByFlowgraph, ModelBlock, gr.sync_block):
         return True
 
     def work(self, input_items: list[np.ndarray], _output_items: list[np.ndarray]) -> int:
-        try:
+        with kept_as_error(self):
             shed, missed = self.shed_samples, self.missed_samples
             if self.engine.model is not self.model:
                 self.engine.set_model(self.model)
             self._tuning_tracker.follow(self, input_items[0])
             self.losses.add(self.missed_samples - missed, "samples before the block", "the radio overflowed")
             self.losses.add(self.shed_samples - shed, "samples", "it sheds decisions to keep up")
-        except Exception as error:  # an uncaught exception would leave the flowgraph hanging
-            self._fail(error)
-            return WORK_DONE
-        return len(input_items[0])
+            return len(input_items[0])
+        return WORK_DONE
 
     def stop(self) -> bool:
-        self._finish(self.engine.finish)
+        with kept_as_error(self):
+            self.engine.finish()
+        self._finish_maps()
         self.losses.flush()
         self._publisher.hand_back(self)
         self.set_output_multiple(_BUFFER_SAMPLES)

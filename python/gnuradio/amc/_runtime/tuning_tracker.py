@@ -3,15 +3,14 @@
 import math
 import time
 from collections import defaultdict, deque
-from typing import Protocol
 
 import numpy as np
 import pmt
 from gnuradio import gr
 
 from amclib.errors import InputError, require_number, require_rate
-from amclib.records.tuning import Tuning
 from amclib.runtime.host_clock import HostClock
+from amclib.runtime.playing import Target
 
 from .._pmt import tags
 from .log import log
@@ -19,17 +18,6 @@ from .log import log
 Change = dict[str, float]
 _SOAPY_TAGS = {"sample_rate", "center_frequency"}
 _NEW_COUNTER_SECONDS = 600
-
-
-class Target(Protocol):
-    """What takes the samples, such as an `Engine`."""
-
-    tuning: Tuning
-    offset: int
-
-    def feed(self, samples: np.ndarray) -> None: ...
-    def retune(self, **changes: float) -> None: ...
-    def renumber(self, offset: int) -> None: ...
 
 
 class TuningTracker:
@@ -82,11 +70,8 @@ class TuningTracker:
         for tag in block.get_tags_in_window(0, 0, count):
             try:
                 change = tags.tuning_change(str(tag.key), tag.value)
-                if (
-                    self._clock
-                    and change.get("known_time", math.inf) < _NEW_COUNTER_SECONDS
-                    and pmt.is_false(tag.srcid)
-                ):
+                is_new_counter = change.get("known_time", math.inf) < _NEW_COUNTER_SECONDS and pmt.is_false(tag.srcid)
+                if self._clock and is_new_counter:
                     self._radio_time = False
                 if self._radio_time or "known_time" not in change:
                     changes[tag.offset] |= change
